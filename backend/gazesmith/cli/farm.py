@@ -1,0 +1,19 @@
+"""The options of every command that spreads its work, for `Farm(workers, scheduler, tls)`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=1024, help="How many processes to run on this machine."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on a Dask cluster, such as tls://head:8786."),
+]
+Tls = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The cluster's ca.pem, cert.pem and key.pem are in here."),
+]

@@ -1,0 +1,60 @@
+"""A real Dask scheduler with its workers, started as the guide says and all on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+# Left to itself, Dask listens on every interface.
+LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+
+
+@dataclass
+class Cluster:
+    address: str
+    scheduler: subprocess.Popen
+    workers: list[subprocess.Popen]
+
+
+def wait_for(condition, timeout_s=300):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+@contextmanager
+def dask_cluster(folder, workers=2, tls=None):
+    """Yields once every worker has joined. `tls` is a folder of certificates."""
+    folder.mkdir(parents=True, exist_ok=True)
+    common = list(LOOPBACK)
+    if tls:
+        common += ["--protocol", "tls", "--tls-ca-file", tls / "ca.pem"]
+        common += ["--tls-cert", tls / "cert.pem", "--tls-key", tls / "key.pem"]
+    started = []
+
+    def start(*arguments):
+        with (folder / f"{len(started)}.log").open("wb") as log:
+            command = [sys.executable, "-m", "dask", *arguments, *common]
+            started.append(subprocess.Popen(command, cwd=folder, stdout=log, stderr=log))
+
+    def logged(words):
+        assert all(process.poll() is None for process in started), f"see the logs in {folder}"
+        return (folder / "0.log").read_text().count(words)
+
+    try:
+        details = folder / "scheduler.json"
+        start("scheduler", "--port", "0", "--scheduler-file", details)
+        wait_for(lambda: logged("Scheduler at") and details.exists() and details.stat().st_size)
+        address = json.loads(details.read_text())["address"]
+        for _ in range(workers):
+            start("worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", folder)
+        wait_for(lambda: logged("Starting worker compute stream") == workers)
+        yield Cluster(address, started[0], started[1:])
+    finally:
+        for process in started:
+            process.kill()
+            process.wait()
