@@ -1,0 +1,1 @@
+"""Labelled pictures of imaginary eyes, and packs of eyeballs."""
