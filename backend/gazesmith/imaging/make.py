@@ -19,7 +19,7 @@ from gazesmith_eye.eye import Eye, build_eye
 from gazesmith_eye.maps import HEIGHT_RANGE_MM
 from gazesmith_eye.mesh import MAX_PUPIL_MM, MIN_PUPIL_MM, REST_PUPIL_MM
 
-FORMAT_VERSION = 1
+FORMAT, FORMAT_VERSION = "gazesmith-eyeball", 1
 
 
 def make_eye(
@@ -62,7 +62,7 @@ def make_eye(
             pngs = eye.pngs()
             progress(0.9)
     pngs["preview"], renderer = drawing.result()
-    record = _describe(eye, eye_made_by(procedural_iris) | {"preview": renderer})
+    record = describe_eye(eye, eye_made_by(procedural_iris) | {"preview": renderer})
     files = {f"{name}.png": content for name, content in pngs.items()}
     files["eye.glb"] = encode_glb(eye.ball, pngs, record)
     files["eyeball.json"] = json.dumps(record, indent=2).encode() + b"\n"
@@ -76,9 +76,10 @@ def make_eye(
     return record
 
 
-def _describe(eye: Eye, made_by: dict[str, str]) -> dict[str, Any]:
+def describe_eye(eye: Eye, made_by: dict[str, str]) -> dict[str, Any]:
+    """The contents of eyeball.json."""
     return {
-        "format": "gazesmith-eyeball",
+        "format": FORMAT,
         "version": FORMAT_VERSION,
         "made_by": {"gazesmith": __version__, **made_by},
         "seed": int(eye.seed),

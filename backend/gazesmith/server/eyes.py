@@ -2,23 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from gazesmith import __version__
 from gazesmith.errors import GazesmithError
 from gazesmith_blender import wire
 from gazesmith_eye.errors import EyeError
 
-if TYPE_CHECKING:
-    from gazesmith_eye.eye import Eye
-    from gazesmith_eye.mesh import Surface
-
 Progress = Callable[[float], None]
-
-_MAPS = ("iris", "iris_normal", "sclera", "sclera_normal")
 
 
 def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
+    from gazesmith.imaging.eyeball_wire import wire_eyeball
     from gazesmith.imaging.iris_source import eye_made_by, iris_grower
     from gazesmith_eye.eye import build_eye
 
@@ -28,7 +22,8 @@ def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
         left = build_eye(*wanted, "left", lambda done: progress(0.45 * done), grow)
         right = build_eye(*wanted, "right", lambda done: progress(0.45 * (1 + done)), grow)
     made_by = {"gazesmith": __version__, **eye_made_by(request.procedural_iris)}
-    return wire.Eyes(_eyeball(left), _eyeball(right), request.seed, left.colour, made_by)
+    eyeballs = wire_eyeball(left, left.pngs()), wire_eyeball(right, right.pngs())
+    return wire.Eyes(*eyeballs, request.seed, left.colour, made_by)
 
 
 def make_thumbnails(request: wire.ThumbnailsRequest, progress: Progress) -> tuple[bytes, ...]:
@@ -50,20 +45,3 @@ def _refusing() -> Iterator[None]:
         yield
     except EyeError as error:
         raise GazesmithError(str(error)) from error
-
-
-def _eyeball(eye: "Eye") -> wire.Eyeball:
-    ball, pngs = eye.ball, eye.pngs()
-    return wire.Eyeball(
-        cornea=_surface(ball.cornea),
-        sclera=_surface(ball.sclera),
-        iris=_surface(ball.iris),
-        dilation_mm=ball.dilation_mm.astype(float),
-        ior=ball.ior,
-        pngs={name: pngs[name] for name in _MAPS},
-    )
-
-
-def _surface(surface: "Surface") -> wire.Surface:
-    arrays = (surface.vertices_mm, surface.normals, surface.uvs, surface.faces)
-    return wire.Surface(*(array.astype(float) for array in arrays))
