@@ -14,11 +14,13 @@ from gazesmith.cli import (
     doctor,
     enrich,
     eye,
+    lan,
     profile,
     serve,
     train,
 )
 from gazesmith.errors import GazesmithError
+from gazesmith_blender.errors import AddonError
 
 app = typer.Typer(
     help="Real eyes for 3D characters.",
@@ -37,6 +39,7 @@ app.command()(convert.convert)
 app.add_typer(eye.app, name="eye")
 app.command()(anonymize.anonymize)
 app.command()(serve.serve)
+app.add_typer(lan.app, name="lan")
 app.command()(doctor.doctor)
 app.command()(addon.addon)
 app.command()(train.train)
@@ -47,7 +50,7 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app()
-    except GazesmithError as error:
+    except (GazesmithError, AddonError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
     except OSError as error:
