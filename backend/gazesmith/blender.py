@@ -1,4 +1,4 @@
-"""Calling a function of `gazesmith.scenes` in a Blender subprocess.
+"""Calling functions of `gazesmith.scenes` in a Blender subprocess.
 
 Blender holds global state, prints from C and can crash, so it never shares our process.
 """
@@ -6,20 +6,24 @@ Blender holds global state, prints from C and can crash, so it never shares our 
 import importlib.util
 import json
 import os
+import queue
 import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import gazesmith_blender
 from gazesmith.errors import GazesmithError
 from gazesmith.scenes import Report
+from gazesmith_blender import client
 
 ENTRY = Path(__file__).parent / "scenes" / "entry.py"
 MARKER = "@gazesmith "
@@ -30,6 +34,8 @@ EGL_PACKAGES = "libegl1 libegl-mesa0 libgl1-mesa-dri"
 _MISSING_LIBRARY = re.compile(r"(lib[\w+.-]+\.so[\d.]*): cannot open shared object file")
 _NO_GRAPHICS = re.compile(r"Couldn't open libEGL|Couldn't find current GLX or EGL context")
 _PYTHON_SETTINGS = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV")
+_WATCH_EVERY_S = 0.2
+_LOG_END_BYTES = 1 << 20
 
 
 def blender_command(blender: Path | None) -> list[str]:
@@ -64,68 +70,111 @@ def call_in_blender(
     report: Report = lambda stage, done: None,
     device: str = "auto",
 ) -> Any:
-    """Return `function(report, **arguments)`, where `function` is "module:name".
+    """Start Blender for one `Blender.call`."""
+    with Blender(blender, report, device) as running:
+        return running.call(function, arguments)
 
-    Arguments and result travel as JSON, with paths as text. If the function asks the add-on for
-    a performance, the add-on starts a backend in our Python, on `device`.
-    """
-    command = blender_command(blender)
-    call = {
-        "function": function,
-        "arguments": arguments,
-        "marker": MARKER,
-        "addon_dir": Path(gazesmith_blender.__file__).parent,
-    }
-    with tempfile.TemporaryDirectory(prefix="gazesmith-", ignore_cleanup_errors=True) as scratch:
-        log_path = Path(scratch) / "blender.log"
-        with log_path.open("wb") as log:
+
+@dataclass
+class Blender:
+    """One subprocess, from the first call to the end of the `with` block or of our process."""
+
+    program: Path | None = None  # by default the bpy module
+    report: Report = lambda stage, done: None
+    # The add-on asks `backend` for performances, or else starts one in our Python, on `device`.
+    device: str = "auto"
+    backend: client.Connection | None = None
+    log: Path | None = None  # what Blender prints is added to this file
+    watch: Callable[[], None] = lambda: None  # called a few times a second; raise to give up
+
+    def __enter__(self) -> Self:
+        self._command = blender_command(self.program)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self.scratch = Path(tempfile.mkdtemp(prefix="gazesmith-"))
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self._process:
+            assert self._process.stdin
+            self._process.kill()
+            self._process.wait()
+            with suppress(OSError):
+                self._process.stdin.close()  # ends a Blender that a wrapper script started
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def call(self, function: str, arguments: Mapping[str, object]) -> Any:
+        """Return `function(report, **arguments)`, where `function` is "module:name".
+
+        Arguments and result travel as JSON, with paths as text. After an error, make no more calls.
+        """
+        process = self._process = self._process or self._start()
+        call = {
+            "function": function,
+            "arguments": arguments,
+            "marker": MARKER,
+            "addon_dir": Path(gazesmith_blender.__file__).parent,
+            "scratch": self.scratch,
+        }
+        assert process.stdin
+        with suppress(OSError):  # it has died already, and its log says why
+            process.stdin.write(f"{json.dumps(call, default=os.fspath)}\n".encode())
+            process.stdin.flush()
+        while "stage" in (message := self._next_message()):
+            self.report(message["stage"], message["done"])
+        if "result" in message:
+            return message["result"]
+        raise GazesmithError(message.get("error") or _explain(message["status"], self._log_end()))
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._log_path = self.log or self.scratch / "blender.log"
+        environment = self._environment()
+        with self._log_path.open("ab") as log:
+            self._log_start = log.tell()
             try:
                 process = subprocess.Popen(
-                    command,
+                    self._command,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
-                    env=_environment(scratch, device, own_python=blender is not None),
+                    env=environment,
                 )
             except OSError as error:
                 raise GazesmithError(
-                    f"Cannot start {command[0]}: {error.strerror}. "
+                    f"Cannot start {self._command[0]}: {error.strerror}. "
                     "Give --blender the path of Blender's executable."
                 ) from error
-        try:
-            last = _converse(process, json.dumps(call, default=os.fspath), report)
-            status = process.wait()
-        finally:
-            process.kill()
-            process.communicate()
-        if "result" in last:
-            return last["result"]
-        raise GazesmithError(
-            last.get("error") or _explain(status, log_path.read_text("utf-8", "replace"))
-        )
+        threading.Thread(target=self._listen, args=(process,), daemon=True).start()
+        return process
 
+    def _environment(self) -> dict[str, str]:
+        dropped = _PYTHON_SETTINGS if self.program else ()
+        environment = {name: value for name, value in os.environ.items() if name not in dropped}
+        environment |= {"GAZESMITH_PYTHON": sys.executable, "GAZESMITH_DEVICE": self.device}
+        if self.backend:
+            client.write_connection(self.backend, self.scratch / "connection.json")
+            environment["GAZESMITH_CONNECTION"] = str(self.scratch / "connection.json")
+        # Blender's temporary files go when ours do, even if it is killed.
+        return environment | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.scratch))
 
-def _environment(scratch: str, device: str, own_python: bool) -> dict[str, str]:
-    dropped = _PYTHON_SETTINGS if own_python else ()
-    kept = {name: value for name, value in os.environ.items() if name not in dropped}
-    backend = {"GAZESMITH_PYTHON": sys.executable, "GAZESMITH_DEVICE": device}
-    # Blender's temporary files go when ours do, even if it is killed.
-    return kept | backend | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
+    def _listen(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdout
+        with process.stdout as lines:
+            for line in lines:
+                if line.startswith(MARKER.encode()) and line.endswith(b"\n"):
+                    self._messages.put(json.loads(line[len(MARKER) :]))
+        self._messages.put({"status": process.wait()})
 
+    def _next_message(self) -> dict[str, Any]:
+        while True:
+            self.watch()
+            with suppress(queue.Empty):
+                return self._messages.get(timeout=_WATCH_EVERY_S)
 
-def _converse(process: subprocess.Popen[bytes], call: str, report: Report) -> dict[str, Any]:
-    """Send the call, pass progress on, and return the answer, or nothing if none came."""
-    assert process.stdin is not None and process.stdout is not None
-    with suppress(OSError):  # it has died already, and its log says why
-        process.stdin.write(f"{call}\n".encode())
-        process.stdin.flush()
-    for line in process.stdout:
-        if line.startswith(MARKER.encode()):
-            message = json.loads(line[len(MARKER) :])
-            if "stage" not in message:
-                return message
-            report(message["stage"], message["done"])
-    return {}
+    def _log_end(self) -> str:
+        with self._log_path.open("rb") as log:
+            log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - _LOG_END_BYTES))
+            return log.read().decode("utf-8", "replace")
 
 
 def _explain(status: int, log: str) -> str:

@@ -3,30 +3,77 @@
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from gazesmith.blender import blender_command, call_in_blender
+from gazesmith.blender import Blender
 from gazesmith.errors import GazesmithError
 from gazesmith.files import atomic_path, check_output
 from gazesmith.gaze.options import Options
-from gazesmith.gaze.read import read_path
+from gazesmith.gaze.read import files_of, read_path
 from gazesmith.motion.profile import load_profile, persona_names
 from gazesmith.motion.recorded import read_curve, thinned
 from gazesmith.motion.style import load_style, style_names
 from gazesmith.scenes import Report
-from gazesmith.scenes.job import Direction, Outcome, credit
+from gazesmith.scenes.job import Direction, Outcome, View, credit
 from gazesmith.video import write_clip
 
 OUTPUT_SUFFIXES = (".blend", ".glb", ".fbx")
 MAX_CURVE_S = 3600.0
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A gaze curve to follow in place of the scene's keys."""
+
+    path: Path
+    options: Options = field(default_factory=Options)
+    head: bool = True
+
+    def read(self) -> dict[str, Any]:
+        """The fields of the add-on's `Curve`, as arrays."""
+        track = read_path(self.path, self.options)
+        time_s = track.time_s - track.time_s[0]
+        if time_s[-1] > MAX_CURVE_S:
+            raise GazesmithError(
+                f"{self.path} lasts {time_s[-1]:.0f} s, and the limit is one hour. "
+                "Split it, or check that its times are in seconds."
+            )
+        curve = thinned(read_curve(replace(track, time_s=time_s)))
+        parts = vars(curve if self.head else replace(curve, head_deg=None))
+        known = {name: part for name, part in parts.items() if part is not None}
+        return known | {"notes": np.array(track.notes, dtype=str)}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """All that decides the keys and the pixels."""
+
+    scene: Path
+    direction: Direction = field(default_factory=Direction)
+    recording: Recording | None = None
+    view: View = field(default_factory=View)
+
+    def files(self) -> list[Path]:
+        """The scene, then the other files that are named here."""
+        choices = self.direction.choices.items()
+        chosen = [Path(path) for name, path in choices if name.endswith("_path") and path]
+        return [self.scene, *chosen, *(files_of(self.recording.path) if self.recording else ())]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    stem: str  # of the frames' names
+    scenes: tuple[Path, ...] = ()  # .blend, .glb or .fbx
+    frames: Path | None = None  # a folder
+    clip: Path | None = None  # made of the frames
+    keep_frames: bool = False  # those that are there already are of this very shot
 
 
 def choose(profile: str | None, style: str | None) -> dict[str, str]:
@@ -56,39 +103,63 @@ def animate_file(
     reading: Options | None = None,
     head: bool = True,
     render: Path | None = None,
+    view: View | None = None,
     device: str = "auto",
     blender: Path | None = None,
     report: Report = lambda stage, done: None,
     written: Callable[[Outcome], None] = lambda outcome: None,
 ) -> Path | None:
-    """Write `output` and call `written`, then render if asked and return the clip's path.
+    """Check the paths, then `animate_shot` in a Blender of its own. Returns any clip's path."""
+    recording = Recording(gaze, reading or Options(), head) if gaze else None
+    shot = Shot(scene, direction, recording, view or View())
+    _check_files(shot, output, render)
+    clip = render / f"{output.stem}.mp4" if render else None
+    with Blender(blender, report, device) as running:
+        animate_shot(shot, Outputs(output.stem, (output,), render, clip), running, written)
+    return clip
 
-    A render that fails or is stopped leaves the output and the finished frames.
+
+def animate_shot(
+    shot: Shot,
+    outputs: Outputs,
+    blender: Blender,
+    written: Callable[[Outcome], None] = lambda outcome: None,
+) -> Outcome:
+    """Write the scenes and call `written`, then render if asked.
+
+    A render that fails or is stopped leaves the scenes and the finished frames.
     """
-    chosen = [Path(value) for name, value in direction.choices.items() if name.endswith("_path")]
-    _check_files(scene, output, [*chosen, gaze] if gaze else chosen, render)
-    blender_command(blender)
-    with tempfile.TemporaryDirectory(prefix="gazesmith-") as folder:
-        curve_path, staged_path = Path(folder) / "gaze.npz", Path(folder) / "staged.blend"
-        if gaze:
-            _save_curve(gaze, reading or Options(), head, curve_path)
-        with _blender_output(output.absolute(), Path(folder)) as scratch:
-            arguments = {
-                "path": scene.absolute(),
-                "output": scratch,
-                "direction": asdict(direction),
-                "gaze_path": curve_path if gaze else None,
-                "staged_path": staged_path if render else None,
-            }
-            outcome: Outcome = call_in_blender(
-                "gazesmith.scenes.animate:animate_scene", arguments, blender, report, device
+    curve_path, staged_path = blender.scratch / "gaze.npz", blender.scratch / "staged.blend"
+    if shot.recording:
+        np.savez(curve_path, **shot.recording.read())
+    with ExitStack() as writing:
+        scratches = [
+            writing.enter_context(_blender_output(path.absolute(), blender.scratch))
+            for path in outputs.scenes
+        ]
+        arguments = {
+            "path": shot.scene.absolute(),
+            "outputs": scratches,
+            "direction": asdict(shot.direction),
+            "view": asdict(shot.view),
+            "gaze_path": curve_path if shot.recording else None,
+            "staged_path": staged_path if outputs.frames else None,
+        }
+        outcome: Outcome = blender.call("gazesmith.scenes.animate:animate_scene", arguments)
+    written(outcome)
+    if outputs.frames:
+        first, last = outcome["frames"]
+        pictures = {
+            frame: outputs.frames.absolute() / f"{outputs.stem}_{frame:04d}.png"
+            for frame in range(first, last + 1)
+        }
+        _render(staged_path, pictures, outputs.keep_frames, blender)
+        if outputs.clip:
+            made_by = credit(outcome["characters"][0]["made_by"])
+            write_clip(
+                outputs.clip, _opened([*pictures.values()], blender), outcome["fps"], made_by
             )
-        written(outcome)
-        if render is None:
-            return None
-        clip = render / f"{output.stem}.mp4"
-        _render(staged_path, outcome, clip.absolute(), blender, report)
-        return clip
+    return outcome
 
 
 def check_folder(folder: Path) -> None:
@@ -100,7 +171,8 @@ def check_folder(folder: Path) -> None:
         raise GazesmithError(f"Cannot write in {nearest}. Choose a folder that you can write to.")
 
 
-def _check_files(scene: Path, output: Path, others: list[Path], render: Path | None) -> None:
+def _check_files(shot: Shot, output: Path, render: Path | None) -> None:
+    scene, *others = shot.files()
     if not scene.is_file():
         raise GazesmithError(f"There is no file {scene}. Check the path.")
     if output.suffix.lower() not in OUTPUT_SUFFIXES:
@@ -112,21 +184,6 @@ def _check_files(scene: Path, output: Path, others: list[Path], render: Path | N
             raise GazesmithError(f"{render} is the output file. Give --render a folder.")
         check_folder(render)
         check_output(render / f"{output.stem}.mp4", scene, *others)
-
-
-def _save_curve(path: Path, options: Options, head: bool, saved: Path) -> None:
-    """As the fields of the add-on's `Curve`."""
-    track = read_path(path, options)
-    time_s = track.time_s - track.time_s[0]
-    if time_s[-1] > MAX_CURVE_S:
-        raise GazesmithError(
-            f"{path} lasts {time_s[-1]:.0f} s, and the limit is one hour. "
-            "Split it, or check that its times are in seconds."
-        )
-    curve = thinned(read_curve(replace(track, time_s=time_s)))
-    parts = vars(curve if head else replace(curve, head_deg=None))
-    known: dict[str, Any] = {name: part for name, part in parts.items() if part is not None}
-    np.savez(saved, notes=np.array(track.notes, dtype=str), **known)
 
 
 @contextmanager
@@ -143,23 +200,31 @@ def _blender_output(path: Path, folder: Path) -> Iterator[Path]:
             shutil.copyfile(folder / path.name, scratch)
 
 
-def _render(
-    staged: Path, outcome: Outcome, clip: Path, blender: Path | None, report: Report
-) -> None:
-    first, last = outcome["frames"]
-    pictures = [clip.with_name(f"{clip.stem}_{frame:04d}.png") for frame in range(first, last + 1)]
-    scratch = clip.with_name(f".{secrets.token_hex(6)}.part.png")
-    arguments = {"path": staged, "first_frame": first, "pictures": pictures, "scratch": scratch}
+def _render(staged: Path, pictures: dict[int, Path], keep: bool, blender: Blender) -> None:
+    missing = [(frame, path) for frame, path in pictures.items() if not (keep and _is_whole(path))]
+    if not missing:
+        return
+    scratch = missing[0][1].with_name(f".{secrets.token_hex(6)}.part.png")
     try:
-        call_in_blender("gazesmith.scenes.render:render_shot", arguments, blender, report)
+        arguments = {"path": staged, "pictures": missing, "scratch": scratch}
+        blender.call("gazesmith.scenes.render:render_shot", arguments)
     finally:
         scratch.unlink(missing_ok=True)
 
-    def read_pictures() -> Iterator[Image.Image]:
-        for index, path in enumerate(pictures):
-            report("Encoding", index / len(pictures))
-            with Image.open(path) as picture:
-                yield picture
 
-    made_by = outcome["characters"][0]["made_by"]
-    write_clip(clip, read_pictures(), outcome["fps"], credit(made_by))
+def _is_whole(path: Path) -> bool:
+    """A power cut can leave a picture short, even one that was renamed into place."""
+    try:
+        with Image.open(path) as picture:
+            picture.verify()
+    except (OSError, SyntaxError):
+        return False
+    return True
+
+
+def _opened(paths: list[Path], blender: Blender) -> Iterator[Image.Image]:
+    for index, path in enumerate(paths):
+        blender.watch()
+        blender.report("Encoding", index / len(paths))
+        with Image.open(path) as picture:
+            yield picture

@@ -1,6 +1,5 @@
 """gazesmith animate"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -19,14 +18,16 @@ from gazesmith.cli.reading import (
 )
 from gazesmith.cli.stages import Blender, print_character, stage_bars
 from gazesmith.errors import GazesmithError
-from gazesmith.scenes.job import Direction, Outcome
-
-LAST_FRAME = 1_048_574  # Blender's own limit
-
-
-class Signal(StrEnum):
-    EYE = "eye"
-    TRACKER = "tracker"
+from gazesmith.scenes.job import (
+    LAST_FRAME,
+    MOST_SAMPLES,
+    SIZES_PX,
+    Direction,
+    Engine,
+    Outcome,
+    Signal,
+    View,
+)
 
 
 def animate(
@@ -87,6 +88,18 @@ def animate(
     distance_mm: DistanceMm = None,
     fov_deg: FovDeg = None,
     sample_rate: SampleRate = None,
+    camera: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Render through this camera.")
+    ] = None,
+    engine: Annotated[
+        Engine | None, typer.Option(case_sensitive=False, help="Render with this engine.")
+    ] = None,
+    size: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="W H", help="Render at this size, in pixels.")
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(min=1, max=MOST_SAMPLES, help="Render with this many samples.")
+    ] = None,
 ) -> None:
     """Give the characters in a scene an eye performance, as Add Life does in Blender.
 
@@ -102,6 +115,15 @@ def animate(
         )
     if procedural_iris and eyes is None:
         raise GazesmithError("--procedural-iris is for generated eyes. Add --eyes SEED.")
+    if size and not SIZES_PX[0] <= min(size) <= max(size) <= SIZES_PX[1]:
+        raise GazesmithError(
+            f"--size takes a width and a height, from {SIZES_PX[0]} to {SIZES_PX[1]}."
+        )
+    view = View(camera, engine, size, samples)
+    if view != View() and render is None:
+        raise GazesmithError(
+            "--camera, --engine, --size and --samples are for a render. Add --render DIR."
+        )
     direction = Direction(
         characters=tuple(character or ()),
         choices=choose(profile, style),
@@ -129,6 +151,7 @@ def animate(
             reading=reading(columns, screen_px, screen_mm, distance_mm, fov_deg, sample_rate),
             head=not no_head,
             render=render,
+            view=view,
             device=device,
             blender=blender,
             report=bars.show,

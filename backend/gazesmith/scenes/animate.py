@@ -11,8 +11,9 @@ import bpy
 import numpy as np
 
 from gazesmith.scenes import Report
-from gazesmith.scenes.job import Direction, Outcome, Performed
+from gazesmith.scenes.job import Direction, Outcome, Performed, View
 from gazesmith.scenes.portrait import measure_face, stage_face
+from gazesmith.scenes.view import find_camera, look_through, set_quality
 from gazesmith_blender import api, backend
 from gazesmith_blender.errors import AddonError
 from gazesmith_blender.protocol import Curve
@@ -23,12 +24,13 @@ from gazesmith_blender.settings import register
 def animate_scene(
     report: Report,
     path: str,
-    output: str,
+    outputs: list[str],
     direction: dict[str, Any],
+    view: dict[str, Any],
     gaze_path: str | None,
     staged_path: str | None,
 ) -> Outcome:
-    """Write `output`, and if asked a .blend at `staged_path` that is ready to render.
+    """Write `outputs`, and if asked a .blend at `staged_path` that is ready to render.
 
     `gaze_path` is an .npz file with the fields of a `Curve`.
     """
@@ -36,7 +38,8 @@ def animate_scene(
     start_addon()
     report("Opening", 0.0)
     scene = load_scene(Path(path))
-    characters = _cast(wanted.characters, Path(path).name)
+    characters = cast(wanted.characters, Path(path).name)
+    camera = find_camera(scene, view["camera"], Path(path).name)
     gaze = _load_curve(gaze_path) if gaze_path else None
     notes = _fit_range(scene, wanted.frames, gaze.time_s[-1] if gaze else 0.0)
 
@@ -61,15 +64,21 @@ def animate_scene(
         if wanted.bake:
             report(f"Baking {character.name}", 0.0)
             result["summary"].append(api.bake(character).summary)
-        _relink_files(api.settings(character), Path(output).parent)
 
-    report("Writing", 0.0)
-    if output.lower().endswith(".blend"):
-        save_blend(Path(output))
-    else:
-        api.export(output)
+    for output in map(Path, outputs):
+        report("Writing", 0.0)
+        if output.suffix.lower() == ".blend":
+            for character in characters:
+                _relink_files(api.settings(character), output.parent)
+            save_blend(output)
+        else:
+            api.export(output)
     if staged_path and face:
+        backend.stop()  # the render may need its memory
+        if camera:
+            look_through(scene, camera)
         stage_face(scene, face)
+        set_quality(scene, View(**view))
         save_blend(Path(staged_path))
     fps = scene.render.fps / scene.render.fps_base
     return Outcome(characters=performed, notes=notes, frames=frames, fps=fps)
@@ -114,7 +123,7 @@ def _load_curve(path: str) -> Curve:
     return Curve(**parts)
 
 
-def _cast(names: tuple[str, ...], scene_name: str) -> list[Any]:
+def cast(names: tuple[str, ...], scene_name: str) -> list[Any]:
     found = {character.name: character for character in api.characters()}
     if not found:
         raise AddonError(

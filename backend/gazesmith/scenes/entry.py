@@ -1,10 +1,13 @@
-"""The first code that Blender runs: reads a call from stdin and answers on stdout."""
+"""The first code that Blender runs: reads calls from stdin and answers on stdout."""
 
 import importlib
 import importlib.util
 import json
 import os
+import queue
+import shutil
 import sys
+import threading
 import traceback
 from pathlib import Path
 from types import ModuleType
@@ -30,7 +33,6 @@ def expose_packages(addon_dir: Path) -> None:
 
 def answer(call: dict[str, Any], channel: TextIO) -> None:
     def send(**message: object) -> None:
-        # If the caller has died this raises, which ends the work.
         print(f"\n{call['marker']}{json.dumps(message)}", file=channel, flush=True)
 
     import bpy
@@ -40,7 +42,8 @@ def answer(call: dict[str, Any], channel: TextIO) -> None:
         return
     bpy.context.preferences.filepaths.use_scripts_auto_execute = False
     bpy.context.preferences.filepaths.save_version = 0
-    expose_packages(Path(call["addon_dir"]))
+    if "gazesmith_blender" not in sys.modules:
+        expose_packages(Path(call["addon_dir"]))
     from gazesmith_blender.errors import AddonError
 
     module, function = call["function"].split(":")
@@ -53,19 +56,39 @@ def answer(call: dict[str, Any], channel: TextIO) -> None:
         send(result=result)
 
 
+def listen(requests: TextIO, calls: "queue.SimpleQueue[dict[str, Any]]") -> None:
+    """Pass calls on. Stdin ends only if the caller has died, and then we stop, even mid-frame."""
+    call: dict[str, Any] = {}
+    try:
+        for line in requests:
+            calls.put(call := json.loads(line))
+    finally:
+        if call:
+            shutil.rmtree(call["scratch"], ignore_errors=True)
+        os._exit(1)
+
+
 def main() -> None:
     # Blender writes to stdout from C, so keep the real one for ourselves and give it the log.
     channel = os.fdopen(os.dup(1), "w", encoding="ascii")
     os.dup2(2, 1)
-    status = 1
+    # On Windows a pending read of stdin itself can stall the loading of libraries.
+    requests = os.fdopen(os.dup(0), encoding="ascii")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    calls: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    listener = threading.Thread(target=listen, args=(requests, calls), daemon=True)
+    listener.start()
     try:
-        answer(json.loads(sys.stdin.readline()), channel)
-        status = 0
+        while True:
+            answer(calls.get(), channel)
+    except BrokenPipeError:
+        listener.join(5)  # it is tidying up
     except Exception:
         traceback.print_exc()
-    finally:
         sys.stderr.flush()
-        os._exit(status)  # bpy 4.2 can crash in the interpreter's own shutdown
+    finally:
+        os._exit(1)  # bpy 4.2 can crash in the interpreter's own shutdown
 
 
 if __name__ == "__main__":

@@ -1,7 +1,23 @@
-"""What `gazesmith animate` asks of Blender, and what it hears back. Needs no bpy."""
+"""What `animate` and `batch` ask of Blender, and what they hear back. Needs no bpy."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import TypedDict
+
+LAST_FRAME = 1_048_574  # Blender's own limits
+SIZES_PX = (4, 16_384)
+MOST_SAMPLES = 65_536
+
+
+class Signal(StrEnum):
+    EYE = "eye"
+    TRACKER = "tracker"
+
+
+class Engine(StrEnum):
+    CYCLES = "cycles"
+    EEVEE = "eevee"
+    WORKBENCH = "workbench"
 
 
 @dataclass(frozen=True)
@@ -18,6 +34,26 @@ class Direction:
     bake: bool = False
     eyes: int | None = None  # the seed of generated eyeballs
     procedural_iris: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    """How to render a scene. What is not given stays as the scene has it."""
+
+    camera: str | None = None
+    engine: str | None = None
+    size: tuple[int, int] | None = None
+    samples: int | None = None
+
+
+class Contents(TypedDict):
+    """What a job needs to know of a scene before it starts."""
+
+    characters: list[str]
+    cameras: list[str]
+    files: list[str]  # that it reads, or would if they were there
+    frames: tuple[int, int]
+    ease_frames: float  # that a range needs at each end that lies inside the scene
 
 
 class Performed(TypedDict):

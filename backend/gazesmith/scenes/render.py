@@ -10,14 +10,12 @@ from gazesmith_blender.errors import AddonError
 from gazesmith_blender.rig.load import load_scene
 
 
-def render_shot(
-    report: Report, path: str, first_frame: int, pictures: list[str], scratch: str
-) -> None:
-    """Render a saved scene as a farm would, without the add-on. Each picture appears whole."""
+def render_shot(report: Report, path: str, pictures: list[tuple[int, str]], scratch: str) -> None:
+    """Render each frame of a saved scene to its path, where the picture appears whole."""
     scene = load_scene(Path(path))
-    for index, picture in enumerate(pictures):
+    for index, (frame, picture) in enumerate(pictures):
         report("Rendering", index / len(pictures))
-        scene.frame_set(first_frame + index)
+        scene.frame_set(frame)
         render_picture(scene, Path(scratch))
         Path(scratch).replace(picture)
 
