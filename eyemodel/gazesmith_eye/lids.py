@@ -16,7 +16,7 @@ _LATERAL_CORNER_MM = (-12.0, 1.0, -10.0)
 _ARC_CENTRE_Z_MM, _ARC_RADIUS_MM = -12.0, 11.7
 _UPPER_FOLLOW, _LOWER_FOLLOW = 0.9, 0.4  # degrees for each degree of elevation
 _UPPER_REACH_DEG, _LOWER_REACH_DEG = (-50, 55), (-50, -5)
-_LOWER_SHARE_OF_BLINK = 0.15
+LOWER_SHARE_OF_BLINK = 0.15
 
 
 def lid_planes(anatomy: Anatomy, pose: Pose) -> Array:
@@ -38,10 +38,16 @@ def lid_planes(anatomy: Anatomy, pose: Pose) -> Array:
     return planes
 
 
+def open_heights_mm(anatomy: Anatomy, elevation_deg: float) -> tuple[float, float]:
+    """The y of the middle of the upper and the lower lid's edge, between blinks."""
+    upper, lower = _edges_rad(anatomy, Pose(elevation_deg=elevation_deg, lid_closure=0.0))
+    return _ARC_RADIUS_MM * float(np.sin(upper)), _ARC_RADIUS_MM * float(np.sin(lower))
+
+
 def _edges_rad(anatomy: Anatomy, pose: Pose) -> tuple[Array, Array]:
     above_deg, below_deg = np.degrees(np.arcsin(np.divide(anatomy.lid_heights_mm, _ARC_RADIUS_MM)))
     lower = np.clip(_LOWER_FOLLOW * pose.elevation_deg - below_deg, *_LOWER_REACH_DEG)
     upper = np.clip(_UPPER_FOLLOW * pose.elevation_deg + above_deg, *_UPPER_REACH_DEG)
     gap = np.maximum(upper - lower, 0)
-    lower = lower + _LOWER_SHARE_OF_BLINK * gap * pose.lid_closure
+    lower = lower + LOWER_SHARE_OF_BLINK * gap * pose.lid_closure
     return np.radians(lower + gap - gap * pose.lid_closure), np.radians(lower)

@@ -60,3 +60,28 @@ def paint_vessels(canvas: Field, paths: Field, half_width: Field, depth: Field) 
                     t = min(max(((x - x0) * dx + (y - y0) * dy) / length2, 0.0), 1.0)
                     side = ((x - x0 - t * dx) ** 2 + (y - y0 - t * dy) ** 2) / half**2
                     canvas[y, x] = max(canvas[y, x], peak * (1 - side))
+
+
+@kernel
+def dim_along(light: Field, paths: Field, half_width: Field, darkness: Field) -> None:
+    """Dim `light` along paths (count, points, 2). A line thinner than a pixel is made fainter."""
+    rows, columns = light.shape
+    for path in range(paths.shape[0]):
+        for point in range(paths.shape[1] - 1):
+            x0, y0 = paths[path, point, 0], paths[path, point, 1]
+            dx, dy = paths[path, point + 1, 0] - x0, paths[path, point + 1, 1] - y0
+            length = math.sqrt(dx * dx + dy * dy) + 1e-6
+            reach = 1.5 * half_width[path, point] + 2
+            top, bottom = int(min(y0, y0 + dy) - reach), int(max(y0, y0 + dy) + reach) + 1
+            left, right = int(min(x0, x0 + dx) - reach), int(max(x0, x0 + dx) + reach) + 1
+            for y in range(max(top, 0), min(bottom, rows)):
+                for x in range(max(left, 0), min(right, columns)):
+                    run = ((x - x0) * dx + (y - y0) * dy) / length
+                    # Each piece fades out where the next fades in, so that joints do not show.
+                    share = min(max(run + 0.5, 0.0), 1.0) - min(max(run - length + 0.5, 0.0), 1.0)
+                    t = min(max(run / length, 0.0), 1.0)
+                    true_half = half_width[path, point] * (1 - t) + half_width[path, point + 1] * t
+                    half = math.sqrt(2 * true_half**2 + 1.0)
+                    side = ((x - x0) * dy - (y - y0) * dx) / (length * half)
+                    dark = darkness[path, point] * (1 - t) + darkness[path, point + 1] * t
+                    light[y, x] *= 1 - share * dark * 1.4 * true_half / half * max(1 - side**2, 0.0)

@@ -1,14 +1,13 @@
 """Lashes, the brow, and the fine folds of the lids: all that is thin and dark."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from gazesmith_eye.fields import Field, ramp, waves
-from gazesmith_eye.jit import kernel
 from gazesmith_eye.portrait.outline import ALONG, Lids
 from gazesmith_eye.pose import Array
+from gazesmith_eye.strands import dim_along
 
 _STEPS = np.linspace(0, 1, 7)
 _OPEN_GAP = 1.1  # narrower than this, the upper lashes begin to swing down
@@ -83,7 +82,7 @@ def paint_hair(hair: Hair, lids: Lids, size_px: tuple[int, int], nasal: int, lif
         _folds(hair, lids),
     ):
         parts = paths, half_width * lids.unit_px, darkness
-        _stroke(light, *(np.ascontiguousarray(part, np.float32) for part in parts))
+        dim_along(light, *(np.ascontiguousarray(part, np.float32) for part in parts))
     return 1 - light
 
 
@@ -160,28 +159,3 @@ def _folds(hair: Hair, lids: Lids) -> tuple[Array, Array, Array]:
     shown = np.sin(np.pi * ((ALONG - start) / (end - start)).clip(0, 1))
     paths = np.stack(np.broadcast_arrays(lids.x_px, y_px), -1)
     return paths, np.broadcast_to(half_width, shown.shape), darkness * shown
-
-
-@kernel
-def _stroke(light: Field, paths: Field, half_width: Field, darkness: Field) -> None:
-    """Dim `light` along paths (count, points, 2). A line thinner than a pixel is made fainter."""
-    rows, columns = light.shape
-    for path in range(paths.shape[0]):
-        for point in range(paths.shape[1] - 1):
-            x0, y0 = paths[path, point, 0], paths[path, point, 1]
-            dx, dy = paths[path, point + 1, 0] - x0, paths[path, point + 1, 1] - y0
-            length = math.sqrt(dx * dx + dy * dy) + 1e-6
-            reach = 1.5 * half_width[path, point] + 2
-            top, bottom = int(min(y0, y0 + dy) - reach), int(max(y0, y0 + dy) + reach) + 1
-            left, right = int(min(x0, x0 + dx) - reach), int(max(x0, x0 + dx) + reach) + 1
-            for y in range(max(top, 0), min(bottom, rows)):
-                for x in range(max(left, 0), min(right, columns)):
-                    run = ((x - x0) * dx + (y - y0) * dy) / length
-                    # Each piece fades out where the next fades in, so that joints do not show.
-                    share = min(max(run + 0.5, 0.0), 1.0) - min(max(run - length + 0.5, 0.0), 1.0)
-                    t = min(max(run / length, 0.0), 1.0)
-                    true_half = half_width[path, point] * (1 - t) + half_width[path, point + 1] * t
-                    half = math.sqrt(2 * true_half**2 + 1.0)
-                    side = ((x - x0) * dy - (y - y0) * dx) / (length * half)
-                    dark = darkness[path, point] * (1 - t) + darkness[path, point + 1] * t
-                    light[y, x] *= 1 - share * dark * 1.4 * true_half / half * max(1 - side**2, 0.0)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazesmith_eye.fields import Field
+from gazesmith_eye.lids import LOWER_SHARE_OF_BLINK
 from gazesmith_eye.pose import Array
 
 ALONG = np.linspace(0, 1, 65)  # the lids' knots, from the left corner to the right
 TYPICAL_WIDTH = 4.6
-_LOWER_SHARE_OF_BLINK = 0.15
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Lids:
 
     def closed_by(self, share: float) -> "Lids":
         gap_px = self.lower_y_px - self.upper_y_px
-        lower = self.lower_y_px - _LOWER_SHARE_OF_BLINK * share * gap_px
+        lower = self.lower_y_px - LOWER_SHARE_OF_BLINK * share * gap_px
         return replace(self, upper_y_px=lower - (1 - share) * gap_px, lower_y_px=lower)
 
     def edges_at(self, x_px: Array) -> tuple[Array, Array]:

@@ -1,0 +1,124 @@
+"""What each pixel sees: the eyeball, a triangle of the skin, or neither."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazesmith_eye.anatomy import Anatomy
+from gazesmith_eye.camera import Camera
+from gazesmith_eye.face.features import Face
+from gazesmith_eye.face.surface import CONTACT, LASH_LINE, SPOKES, Skin, shape_skin
+from gazesmith_eye.fields import Field
+from gazesmith_eye.jit import kernel
+from gazesmith_eye.pose import Array, Pose
+from gazesmith_eye.scanlines import Labels
+from gazesmith_eye.tracer import SCLERA, View, trace
+
+NOTHING = -1
+_NEAREST_MM = 1.0  # a triangle with a corner nearer the lens than this is left out
+_BED_TRIANGLES = 2 * CONTACT * SPOKES
+
+
+@dataclass(frozen=True)
+class Sight:
+    face: Face
+    anatomy: Anatomy
+    pose: Pose
+    camera: Camera
+    skin: Skin
+    labels: Labels  # the caruncle counts as sclera
+    triangles: NDArray[np.int32]  # (H, W): the nearest of the skin's, or NOTHING
+    weights: Field  # (H, W, 2): of its second and third corner
+    nearness: Field  # (H, W): 1 over that triangle's depth
+    window: tuple[slice, slice]  # the rows and columns that hold the opening
+    ball: View  # the eyeball in that window, as if it had no lids
+    on_ball: NDArray[np.bool_]  # where it shows there
+
+    @property
+    def px_per_mm(self) -> float:
+        return float(np.mean(self.camera.focal_px) / np.linalg.norm(self.camera.position_mm))
+
+
+def look_at(face: Face, anatomy: Anatomy, pose: Pose, camera: Camera) -> Sight:
+    skin = shape_skin(face, anatomy, pose)
+    width, height = camera.size_px
+    triangles = np.full((height, width), NOTHING, np.int32)
+    weights, nearness = np.empty((height, width, 2), np.float32), np.zeros((height, width), "f4")
+    corners = project(camera, skin.points_mm)
+    _rasterize(corners, skin.triangles, triangles, weights, nearness)
+
+    rows, columns = window = _window(corners[: (LASH_LINE + 1) * SPOKES], camera)
+    centre_x, centre_y = camera.centre_px
+    cropped = replace(
+        camera,
+        size_px=(columns.stop - columns.start, rows.stop - rows.start),
+        principal_px=(centre_x - columns.start, centre_y - rows.start),
+    )
+    ball = trace(anatomy, replace(pose, lid_closure=None), cropped)
+    on_ball = 1 / ball.depth_mm > nearness[window]
+    on_bed = (triangles[window] > NOTHING) & (triangles[window] < _BED_TRIANGLES)
+    labels = np.zeros((height, width), np.uint8)
+    labels[window] = np.where(on_ball, ball.labels, on_bed.view(np.uint8) * SCLERA)
+    return Sight(
+        face, anatomy, pose, camera, skin, labels, triangles, weights, nearness, window, ball,
+        on_ball,
+    )  # fmt: skip
+
+
+def project(camera: Camera, points_mm: Field | Array) -> Array:
+    """(..., 3): x and y in pixels, and 1 over the depth, which is 0 at or behind the lens."""
+    seen = (points_mm - np.array(camera.position_mm)) @ camera.projection.T
+    depth_mm = seen[..., 2:]
+    nearness = (depth_mm > _NEAREST_MM) / np.maximum(depth_mm, _NEAREST_MM)
+    return np.concatenate([seen[..., :2] * nearness, nearness], axis=-1)
+
+
+def _window(rim: Array, camera: Camera) -> tuple[slice, slice]:
+    """Never empty. From the side the cornea stands out past the lids, so there is a border."""
+    border_px = 3 * np.max(camera.focal_px) * rim[:, 2].max() + 2
+    size_px = np.array(camera.size_px)
+    first = np.clip(rim[:, :2].min(axis=0) - border_px, 0, size_px - 1).astype(int)
+    last = np.clip(rim[:, :2].max(axis=0) + border_px, first + 1, size_px).astype(int)
+    return slice(int(first[1]), int(last[1])), slice(int(first[0]), int(last[0]))
+
+
+@kernel
+def _rasterize(
+    corners: Array,
+    triangles: NDArray[np.int32],
+    nearest: NDArray[np.int32],
+    weights: Field,
+    nearness: Field,
+) -> None:
+    height, width = nearest.shape
+    for index in range(len(triangles)):
+        a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+        x, y, near = corners[a, 0], corners[a, 1], corners[a, 2]
+        bx, by, b_near = corners[b, 0] - x, corners[b, 1] - y, corners[b, 2]
+        cx, cy, c_near = corners[c, 0] - x, corners[c, 1] - y, corners[c, 2]
+        area = bx * cy - by * cx
+        if abs(area) < 1e-9 or min(near, b_near, c_near) == 0:
+            continue
+        # Each corner's weight is linear along a row, so a row's span needs no test of its pixels.
+        b_step, c_step = cy / area, -by / area
+        top, bottom = math.ceil(y + min(0.0, by, cy)), math.floor(y + max(0.0, by, cy))
+        for row in range(max(top, 0), min(bottom + 1, height)):
+            b_start = -x * b_step - (row - y) * cx / area
+            c_start = -x * c_step + (row - y) * bx / area
+            left, right = max(x + min(0.0, bx, cx), 0.0), min(x + max(0.0, bx, cx), width - 1.0)
+            edges = (b_start, b_step), (c_start, c_step), (1 - b_start - c_start, -b_step - c_step)
+            for start, step in edges:
+                if step > 0:
+                    left = max(left, -start / step - 1e-6)
+                elif step < 0:
+                    right = min(right, -start / step + 1e-6)
+            if left > right:
+                continue
+            for column in range(math.ceil(left), math.floor(right) + 1):
+                b_weight, c_weight = b_start + column * b_step, c_start + column * c_step
+                here = near + b_weight * (b_near - near) + c_weight * (c_near - near)
+                if here > nearness[row, column]:
+                    nearness[row, column], nearest[row, column] = here, index
+                    weights[row, column, 0], weights[row, column, 1] = b_weight, c_weight

@@ -1,0 +1,264 @@
+"""The skin as a mesh: rings round the eye's opening, from the caruncle out to the nose and temple.
+
+Spokes run from the inner corner along the upper lid, and back along the lower. The rings near the
+opening ride on the eyeball with the lids, and the far ones lie still on the face.
+"""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazesmith_eye.anatomy import Anatomy
+from gazesmith_eye.face.features import Face
+from gazesmith_eye.fields import Field, bell, noise, ramp
+from gazesmith_eye.iris import eye_rng
+from gazesmith_eye.lids import LOWER_SHARE_OF_BLINK, open_heights_mm
+from gazesmith_eye.pose import Array, Pose, eye_to_head
+
+SPOKES = 160
+# Each group of rings, from the inside out.
+_BED = np.float32([1, 0.75, 0.45, 0.2])  # of the way from a lid to the middle of the opening
+_MARGIN = np.float32([0, 0.18, 0.45, 0.8])  # of the lid's thickness
+_LID = np.float32([0, 0.07, 0.18, 0.33, 0.5, 0.7, 0.87, 1])  # of the way to the crease
+_PAST_CREASE_MM = np.float32(
+    [
+        0.15,
+        0.35,
+        0.7,
+        1.2,
+        2,
+        3,
+        4,
+        5.2,
+        6.5,
+        8,
+        9.5,
+        11,
+        13,
+        15,
+        17,
+        19,
+        22,
+        25,
+        28,
+        32,
+        37,
+        43,
+        50,
+    ]
+)
+# The rings on which a lid meets the eyeball, grows its lashes, and folds.
+CONTACT = len(_BED)
+LASH_LINE = CONTACT + len(_MARGIN)
+CREASE = LASH_LINE + len(_LID) - 1
+RINGS = CREASE + 1 + len(_PAST_CREASE_MM)
+
+_TURN = np.linspace(0, 2 * np.pi, SPOKES, endpoint=False, dtype=np.float32)
+ALONG = (1 + np.cos(_TURN)) / 2  # from 0 at the outer corner to 1 at the inner
+UPNESS = np.sin(_TURN)  # 1 in the middle of the upper lid, and -1 in the middle of the lower
+_IS_UPPER = np.arange(SPOKES) < SPOKES // 2
+_OUTWARD = np.stack([0.8 * np.cos(_TURN), UPNESS], -1)
+_OUTWARD /= np.linalg.norm(_OUTWARD, axis=-1, keepdims=True)
+_RESTING_HEIGHTS_MM = 4.0, -5.5
+_DIP_MM = 0.12  # the lids start this far inside the eyeball, so that no light leaks between
+_TEMPLE_MM = -44.0
+
+
+@dataclass(frozen=True)
+class Skin:
+    """Vertices are counted ring by ring."""
+
+    points_mm: Field  # (V, 3)
+    triangles: NDArray[np.int32]  # (T, 3), anticlockwise from outside
+    rest_mm: Field  # (V, 2): each vertex's x toward the nose and y, with the lids at rest
+    grain_mm: Field  # (V, 2): the same, bent so that the lines of the skin follow the lids
+    away_mm: Field  # (V,) from the lashes, at rest; 0 on the margins and in the opening
+    wetness: Field  # (V,)
+    opening_mm: float  # the widest gap between the lids
+
+    @property
+    def rings_mm(self) -> Field:
+        """(rings, spokes, 3)."""
+        return self.points_mm.reshape(RINGS, SPOKES, 3)
+
+    def normals(self) -> Field:
+        rings = self.rings_mm
+        outward = np.diff(rings, axis=0)
+        outward /= _length(outward) + 1e-6  # so that a narrow ring counts as much as a wide one
+        outward = np.concatenate([outward[:1], outward[1:] + outward[:-1], outward[-1:]])
+        normals = np.cross(outward, np.roll(rings, -1, axis=1) - np.roll(rings, 1, axis=1))
+        normals *= np.sign(rings[-1, 0, 0])  # mirroring turns the spokes the other way
+        normals[:CONTACT] = normals[:CONTACT] * 0.5 * np.sign(normals[:CONTACT, :, 2:])
+        normals[:CONTACT, :, 2] += 0.1  # the bed has no width where it is not needed
+        return (normals / (_length(normals) + 1e-9)).reshape(-1, 3)
+
+
+def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
+    rest_mm, away_mm, lumps_mm = _at_rest(face)
+    closure = float(pose.lid_closure or 0)
+    x, upper, lower = _edges(face, open_heights_mm(anatomy, float(pose.elevation_deg)), closure)
+    ball = _Ball(anatomy, pose)
+    y = np.where(_IS_UPPER, upper, lower)
+    contact = np.stack([x, y, np.maximum(ball.height_mm(x, y) - _DIP_MM, _bed_mm(face, x))], -1)
+    lash_line = _lash_line(face, ball, contact, closure)
+
+    # The skin follows its lid, and the further it is pushed the further out it gives way.
+    shift = lash_line[:, :2] - rest_mm[LASH_LINE]
+    pushed = (shift * _OUTWARD).sum(axis=-1)
+    away = away_mm[LASH_LINE:]
+    place = rest_mm[LASH_LINE:] + shift * np.exp(-away / (3.5 + 1.4 * pushed.clip(0)))[..., None]
+    place[..., 0] = place[..., 0].clip(_TEMPLE_MM)
+    skin_x, skin_y = place[..., 0], place[..., 1]
+    z = _smooth_max(face.height_mm(skin_x, skin_y), ball.lid_mm(skin_x, skin_y, face), 1.6)
+    z += (lash_line[:, 2] - z[0]) * bell(away / 3.5)
+    z += lumps_mm[LASH_LINE:] + _folds_mm(face, away, pushed)
+    near = CREASE + 8 - LASH_LINE
+    z[1:near] = np.maximum(z[1:near], ball.height_mm(skin_x[1:near], skin_y[1:near]) + 0.4)
+
+    rounded = np.float32([0, 0.1, 0, 0.02])[:, None, None]  # tears fill the corner at the eyeball
+    margin = contact + (lash_line - contact) * _MARGIN[:, None, None]
+    margin[..., :2] += _OUTWARD * (rounded - 0.25 * (_MARGIN * (1 - _MARGIN))[:, None, None])
+    bed = _bed(face, contact, (upper + lower) / 2)
+    points_mm = np.concatenate([bed, margin, np.dstack([place, z])], dtype=np.float32)
+    points_mm[..., 0] *= face.nasal
+
+    wetness = np.interp(np.arange(RINGS), [CONTACT + 1, LASH_LINE], [1, 0]).astype(np.float32)
+    bent_mm = _OUTWARD[:, 1] * away_mm + 0.25 * rest_mm[LASH_LINE, :, 1]
+    bent_mm[:LASH_LINE] = rest_mm[:LASH_LINE, :, 1] - 0.75 * rest_mm[LASH_LINE, :, 1]
+    return Skin(
+        points_mm.reshape(-1, 3),
+        _triangles(face.nasal),
+        rest_mm.reshape(-1, 2),
+        np.dstack([rest_mm[..., 0], bent_mm]).reshape(-1, 2),
+        away_mm.ravel(),
+        wetness.repeat(SPOKES),
+        float((upper - lower).max()),
+    )
+
+
+class _Ball:
+    """The turned eyeball from the front, with x toward the nose."""
+
+    def __init__(self, anatomy: Anatomy, pose: Pose) -> None:
+        rotation, apex_mm = eye_to_head(anatomy, pose)
+        mirror = np.array([anatomy.nasal, 1, 1])
+        self.anatomy, self.rotation = anatomy, mirror[:, None] * rotation
+        self.apex_mm = mirror * apex_mm
+        self.centre_mm = self.apex_mm + self.rotation[:, 2] * anatomy.sclera.centre_z_mm
+
+    def height_mm(self, x_mm: Field, y_mm: Field) -> Field:
+        """Far behind the eye where there is no eyeball."""
+        start = (np.stack([x_mm, y_mm, np.zeros_like(x_mm)], -1) - self.apex_mm) @ self.rotation
+        forward = self.rotation[2]
+
+        def leave(radii_mm: tuple[float, float, float], centre_z_mm: float) -> Array:
+            point, step = (start - (0, 0, centre_z_mm)) / radii_mm, forward / radii_mm
+            a, b, c = step @ step, point @ step, np.square(point).sum(axis=-1) - 1
+            return np.where(b * b > a * c, (np.sqrt((b * b - a * c).clip(0)) - b) / a, -99)
+
+        sclera, cornea = leave(*self.anatomy.sclera), leave(*self.anatomy.tear_film)
+        on_cornea = start[..., 2] + cornea * forward[2] > self.anatomy.limbus_z_mm
+        return np.where(on_cornea, np.maximum(cornea, sclera), sclera).astype(np.float32)
+
+    def lid_mm(self, x_mm: Field, y_mm: Field, face: Face) -> Field:
+        """A lid over the whole ball, which the cornea lifts as it passes."""
+        (x, y, z), (apex_x, apex_y, _) = self.centre_mm.tolist(), self.apex_mm.tolist()
+        depth_mm = self.anatomy.sclera.radii_mm[2] + face.margin_mm
+        inside = 1 - (np.square(x_mm - x) + np.square(y_mm - y)) / (12.3 + face.margin_mm) ** 2
+        dome = np.sqrt(inside.clip(0.1)) + 1.58 * (inside - 0.1).clip(max=0)
+        return z + depth_mm * dome + 0.8 * bell((x_mm - apex_x) / 6) * bell((y_mm - apex_y) / 6)
+
+
+def _edges(
+    face: Face, heights_mm: tuple[float, float], closure: float
+) -> tuple[Field, Field, Field]:
+    """Each spoke's x, and the y of both lids there."""
+    x = face.outer_corner_x_mm + ALONG * (face.inner_corner_x_mm - face.outer_corner_x_mm)
+    slope_mm = face.inner_corner_y_mm - face.outer_corner_y_mm
+    pinch = 1 - face.lake * bell((ALONG - 0.86) / 0.11)
+
+    def edge(height_mm: float, peak: float, point: float) -> Field:
+        arch = np.sin(np.pi * ALONG ** float(np.log(0.5) / np.log(peak))).clip(0) ** point * pinch
+        rise_mm = height_mm - face.outer_corner_y_mm - slope_mm * peak
+        return face.outer_corner_y_mm + slope_mm * ALONG + rise_mm * arch
+
+    lower = edge(heights_mm[1], face.lower_peak, face.lower_point)
+    gap = (edge(heights_mm[0], face.upper_peak, face.upper_point) - lower).clip(0)
+    lower = lower + LOWER_SHARE_OF_BLINK * closure * gap
+    return x, lower + (1 - closure) * gap, lower
+
+
+def _lash_line(face: Face, ball: _Ball, contact: Field, closure: float) -> Field:
+    """The front edge of each lid: one thickness out from the eyeball, and less in the corners."""
+    base = contact.copy()
+    for _ in range(12):  # a lid bridges the groove round the cornea
+        around = (np.roll(base[:, 2], 1) + np.roll(base[:, 2], -1)) / 2
+        base[:, 2] = np.maximum(base[:, 2], around)
+    out = (base - ball.centre_mm.astype(np.float32)) * np.float32([0.6, 0.9, 1])
+    out /= _length(out)
+    out[:, :2] += (0.3 - 0.2 * closure) * _OUTWARD
+    return base + out * (face.margin_mm * (0.6 + 0.4 * np.abs(UPNESS)))[:, None]
+
+
+def _bed_mm(face: Face, x_mm: Field) -> Field:
+    """The z of the tissue in both corners, where the opening is wider than the eyeball."""
+    corner_mm = 2.2 - 0.85 * face.socket_mm
+    return np.interp(x_mm, [-9, 6, face.inner_corner_x_mm], [-9.5, -8.2, corner_mm]).astype("f4")
+
+
+def _bed(face: Face, contact: Field, middle_mm: Field) -> Field:
+    """That tissue, with the caruncle. Between the corners its rings shrink onto the lids."""
+    x, y, z = contact.T
+    share = _BED[:, None] * np.maximum(ramp(x, 6.5, 7.5), ramp(x, -8, -9))
+    caruncle_mm = 0.9 * bell((x - face.inner_corner_x_mm + 2.2) / 1.5)
+    floor_mm = _bed_mm(face, x) - 0.3 * np.abs(UPNESS) + caruncle_mm
+    down = share * (2 - share)
+    return np.dstack([x + 0 * share, y + (middle_mm - y) * share, z + (floor_mm - z) * down])
+
+
+def _folds_mm(face: Face, away_mm: Field, pushed_mm: Field) -> Field:
+    """The fold over the crease, which a closing lid pulls flat; the roll and bag under the eye."""
+    past_mm = away_mm - away_mm[CREASE - LASH_LINE]
+    upper, lower = ramp(UPNESS, 0.05, 0.6), ramp(UPNESS, -0.1, -0.8)
+    fold_mm = max(face.fold_mm, 0) * upper * (1 + 0.1 * pushed_mm).clip(0.15, 1.3)
+    over = ramp(past_mm, -0.05, 0.9) * bell(past_mm / 6) - 0.25 * bell(past_mm / 0.9)
+    under = 0.7 * bell((past_mm - 3) / 2.6) - 0.2 * bell(past_mm / 0.8)
+    roll = 0.35 * ramp(away_mm, 0, 0.9) * bell(away_mm / 3)
+    return fold_mm * over + face.bag_mm * lower * under + roll
+
+
+@lru_cache(8)
+def _at_rest(face: Face) -> tuple[Field, Field, Field]:
+    """Each vertex's x and y, its distance from the lashes, and the lumps of the skin."""
+    rng = eye_rng(face.seed, face.side, "lumps")
+    x, upper, lower = _edges(face, _RESTING_HEIGHTS_MM, 0.0)
+    edge = np.stack([x, np.where(_IS_UPPER, upper, lower)], -1)
+    crease_mm = np.where(_IS_UPPER, face.crease_mm - 2.6, 0.8) * np.abs(UPNESS) + 2.6
+    crease_mm = (crease_mm * (1 + 0.06 * noise(rng, (1, SPOKES), [(1, 9, 1)]))).astype(np.float32)
+    inside = np.zeros((LASH_LINE, SPOKES), np.float32)
+    away_mm = np.concatenate(
+        [inside, _LID[:, None] * crease_mm, _PAST_CREASE_MM[:, None] + crease_mm]
+    )
+    out_mm = away_mm + np.interp(np.arange(RINGS), [0, LASH_LINE], [-1, 1])[:, None]
+    lumps = noise(rng, (RINGS, SPOKES), [(5, 8, 1), (12, 20, 0.25)])
+    rest_mm = (edge + _OUTWARD * out_mm[..., None]).astype(np.float32)
+    return rest_mm, away_mm, 0.22 * lumps * ramp(away_mm, 0, 14)
+
+
+@cache
+def _triangles(nasal: int) -> NDArray[np.int32]:
+    index = np.arange(RINGS * SPOKES, dtype=np.int32).reshape(RINGS, SPOKES)
+    after = np.roll(index, -1, axis=1)
+    halves = (index[:-1], index[1:], after[1:]), (index[:-1], after[1:], after[:-1])
+    triangles = np.stack([np.stack(half, -1) for half in halves], 2).reshape(-1, 3)
+    return np.ascontiguousarray(triangles[:, ::nasal])
+
+
+def _smooth_max(first: Field, second: Field, blend_mm: float) -> Field:
+    return (first + second + np.sqrt(np.square(first - second) + blend_mm**2)) / 2
+
+
+def _length(vectors: Field) -> Field:
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
