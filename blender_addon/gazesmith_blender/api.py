@@ -16,13 +16,14 @@ from numpy.typing import ArrayLike
 
 from . import backend
 from .errors import AddonError
+from .export.scene import export_scene
 from .eyeballs import fit
 from .eyeballs.store import Fitted, fitted_to
-from .layer import attach, freshness, markers, recording, store
+from .layer import attach, freshness, markers, store
 from .layer.bake import Baked, bake_steps
-from .layer.export import export_scene
 from .layer.freshness import Status
-from .layer.job import Job, Report, marker_prefix
+from .layer.job import Job, Report
+from .layer.link import Link, link_of, link_to
 from .protocol import Curve
 from .rig.find import character_of, find_characters
 from .settings import Dials, Settings
@@ -86,7 +87,7 @@ def add_life(
     progress: called with 0 to 1. Raising from it cancels.
     """
     character = _whole(character)
-    link = recording.link_of(character) if gaze is None else None
+    link = link_of(character) if gaze is None else None
     return _perform(character, link or gaze, signal, progress)
 
 
@@ -110,7 +111,7 @@ def import_recording(
     head: False leaves the head to the animator.
     The rest says what the file does not, as for `gazesmith.read_gaze`.
     """
-    link = recording.link_to(
+    link = link_to(
         path, head, columns=columns, screen_px=screen_px, screen_mm=screen_mm,
         distance_mm=distance_mm, fov_deg=fov_deg, sample_rate_hz=sample_rate_hz,
     )  # fmt: skip
@@ -119,13 +120,13 @@ def import_recording(
 
 def _perform(
     character: Object,
-    gaze: recording.Link | tuple[ArrayLike, ArrayLike] | Curve | None,
+    gaze: Link | tuple[ArrayLike, ArrayLike] | Curve | None,
     signal: str,
     progress: Callable[[float], None] | None,
 ) -> Report:
     tell = progress or (lambda fraction: None)
     link = None
-    if isinstance(gaze, recording.Link):
+    if isinstance(gaze, Link):
         link, gaze = gaze, backend.read_recording(gaze.file(), gaze.options, lambda _: tell(0.0))
     job = Job(character, gaze=gaze, signal=signal, link=link)
     backend.start_early()
@@ -154,7 +155,8 @@ def add_event(character: Object, kind: str, frame: int) -> None:
     _check_kind(kind)
     character, scene = _whole(character), bpy.context.scene
     uid = store.ensure_layer(character, scene).read().uid
-    markers.place(scene, uid, markers.Mark(kind, "new", frame), marker_prefix(character, scene))
+    prefix = markers.prefix_for(character, scene)
+    markers.place(scene, uid, markers.Mark(kind, "new", frame), prefix)
 
 
 def remove_event(character: Object, kind: str, frame: int) -> None:

@@ -22,11 +22,9 @@ FORMAT_VERSION = 1
 
 # Not animatable, and editable on a library override.
 _STATIC: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
-_PATH: dict[str, Any] = {
-    **_STATIC,
-    "subtype": "FILE_PATH",
-    "options": {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
-}
+# Blender 4.5 and later mark a path that starts with // as wrong, unless it is declared.
+RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+_PATH: dict[str, Any] = {**_STATIC, "subtype": "FILE_PATH", "options": RELATIVE_PATH}
 
 
 def _strength_changed(settings: "Settings", _context: Context) -> None:

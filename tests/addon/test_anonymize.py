@@ -8,18 +8,12 @@ import pytest
 bpy = pytest.importorskip("bpy", reason="needs the blender extra")
 pytest.importorskip("av", reason="needs the backend's libraries, to make a video")
 
-import gazesmith_blender  # noqa: E402
 from eye_pictures import eye_picture  # noqa: E402
 from gazesmith_blender import api  # noqa: E402
 from gazesmith_blender.ui import anonymize, tasks  # noqa: E402
 from videos import frame_times, save_video  # noqa: E402
 
-
-@pytest.fixture(scope="module", autouse=True)
-def addon():
-    gazesmith_blender.register()
-    yield
-    gazesmith_blender.unregister()
+pytestmark = pytest.mark.usefixtures("addon")
 
 
 def test_the_button_and_the_api_write_the_same_video(scene, server, tmp_path):

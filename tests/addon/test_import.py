@@ -4,17 +4,11 @@ import pytest
 
 bpy = pytest.importorskip("bpy", reason="needs the blender extra")
 
-import gazesmith_blender  # noqa: E402
 from characters import build_character  # noqa: E402
 from gazesmith_blender import api  # noqa: E402
 from layer.support import sights  # noqa: E402
 
-
-@pytest.fixture(scope="module", autouse=True)
-def addon():
-    gazesmith_blender.register()
-    yield
-    gazesmith_blender.unregister()
+pytestmark = pytest.mark.usefixtures("addon")
 
 
 def test_an_import_lengthens_the_scene_or_changes_nothing(scene, server, tmp_path):

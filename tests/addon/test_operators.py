@@ -8,7 +8,6 @@ import pytest
 
 bpy = pytest.importorskip("bpy", reason="needs the blender extra")
 
-import gazesmith_blender  # noqa: E402
 from characters import build_character  # noqa: E402
 from gazesmith_blender import api  # noqa: E402
 from gazesmith_blender.backend import session  # noqa: E402
@@ -16,12 +15,7 @@ from gazesmith_blender.ui import preferences, rig_tools, subject, tasks  # noqa:
 
 ops = bpy.ops.gazesmith
 
-
-@pytest.fixture(scope="module", autouse=True)
-def addon():
-    gazesmith_blender.register()
-    yield
-    gazesmith_blender.unregister()
+pytestmark = pytest.mark.usefixtures("addon")
 
 
 @pytest.fixture

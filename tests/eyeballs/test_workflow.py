@@ -13,7 +13,7 @@ bpy = pytest.importorskip("bpy", reason="needs the blender extra")
 from characters import ARKIT_LOOKS, build_character, world_vertices  # noqa: E402
 from eyeballs.support import everything, give, new_eyeballs, pupil_radius  # noqa: E402
 from gazesmith_blender import api, backend, wire  # noqa: E402
-from gazesmith_blender.ui import eyes as eyes_ui  # noqa: E402
+from gazesmith_blender.ui.gallery import gallery  # noqa: E402
 from layer.support import looking_character, over_frames, perform  # noqa: E402
 
 pytestmark = pytest.mark.usefixtures("addon")
@@ -118,8 +118,8 @@ def test_the_operators_can_be_undone(server):
 
 def test_previews_show_six_seeds_in_the_colour(server):
     bpy.ops.gazesmith.preview_eyes(seed=4, color="blue")
-    assert list(eyes_ui.gallery.icons) == [4, 5, 6, 7, 8, 9]
-    pictures = [np.array(each.image_pixels_float[:]) for each in eyes_ui.gallery.previews.values()]
+    assert list(gallery.icons) == [4, 5, 6, 7, 8, 9]
+    pictures = [np.array(each.image_pixels_float[:]) for each in gallery.previews.values()]
     red, _, blue, _ = np.reshape(pictures, (-1, 4)).mean(0)
     assert blue > red > 0
     assert np.abs(pictures[0] - pictures[1]).max() > 0.1

@@ -8,10 +8,17 @@ from hypothesis import strategies as st
 
 from gazesmith import GazesmithError, GazeTrack, read_gaze
 from gazesmith.gaze import read
-from gazesmith.gaze.read import parse_gaze
+from gazesmith.gaze.options import Options
+from gazesmith.gaze.source import Source
 from gazesmith.gaze.table import write_table
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
+
+
+def parse_gaze(content, name):
+    return read.read_source(Source(name, content), Options(), name)
+
+
 CLEAN = "time_s,x_deg,y_deg\n0,1.5,-2\n0.5,,\n1,3.25,4\n"
 
 

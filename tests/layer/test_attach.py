@@ -177,7 +177,7 @@ def test_undo_takes_a_click_back(ada):
 
 
 @pytest.mark.parametrize("earlier_layer", [False, True])
-@pytest.mark.parametrize("step", ["add_keys", "sight.lines_of"])
+@pytest.mark.parametrize("step", ["attach.add_keys", "sight.lines_of"])
 def test_a_failure_while_writing_changes_nothing(ada, monkeypatch, earlier_layer, step):
     api.settings(ada.root).subframes = not earlier_layer
     if earlier_layer:

@@ -71,7 +71,7 @@ def test_a_linked_character_gets_a_message_but_can_be_looked_at(linked):
     (found,) = find_characters(bpy.context.scene)
     with pytest.raises(AddonError, match="Library Override"):
         probe(found)
-    assert probe(found, editable=False).turns_eyes
+    assert probe(found, editable=False).summary()["eyes"]
 
 
 def test_an_instanced_character_gets_a_message(linked):

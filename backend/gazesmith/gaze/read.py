@@ -59,11 +59,6 @@ def read_path(path: Path, options: Options) -> GazeTrack:
     return read_source(Source(path.name, content), options, str(path))
 
 
-def parse_gaze(content: bytes, name: str) -> GazeTrack:
-    """Like `read_gaze`, for one file's bytes. `name` is for messages."""
-    return read_source(Source(name, content), Options(), name)
-
-
 def read_source(source: Source, options: Options, label: str) -> GazeTrack:
     try:
         with np.errstate(all="ignore"):  # what a damaged number leads to is lost, or refused

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Quaternion, Vector
 
-from gazesmith_blender.layer.job import probe_character
+from gazesmith_blender.layer.sampling import probe_character
 from gazesmith_blender.rig.model import Samples
 from gazesmith_blender.rig.sample import sample_all
 

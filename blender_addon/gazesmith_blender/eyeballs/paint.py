@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Image, Material, Mesh, Node, NodeSocket
 
 from ..protocol import Array
-from ..rig.bench import read_array
 from ..rig.geometry import Indices
+from ..rig.scene import read_array
 
 _MOST_PIXELS = 4096**2
 _CLEAR_SHADERS = ("BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSPARENT")

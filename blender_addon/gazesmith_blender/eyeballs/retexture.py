@@ -10,9 +10,8 @@ import numpy as np
 from bpy.types import Image, Material, Object
 
 from ..errors import AddonError
-from ..rig.bench import read_array
 from ..rig.find import parts_of
-from ..rig.scene import object_named
+from ..rig.scene import object_named, read_array
 from . import store
 from .materials import iris_shader
 from .nodes import Nodes

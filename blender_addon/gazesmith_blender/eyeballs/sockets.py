@@ -13,9 +13,10 @@ from ..errors import AddonError
 from ..layer.request import manual_of
 from ..protocol import Array
 from ..rig import geometry
-from ..rig.bench import Bench, read_array
+from ..rig.bench import Bench
 from ..rig.geometry import Indices, length, transform
 from ..rig.probe import Findings, examine
+from ..rig.scene import read_array
 from . import rays, store
 from .carrier import Carrier, find_carrier, origins
 from .paint import Paint

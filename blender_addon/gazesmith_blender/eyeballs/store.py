@@ -17,10 +17,10 @@ from bpy.types import Material, Mesh, Modifier, Object
 from ..errors import AddonError
 from ..layer.playback import change
 from ..layer.store import check_version
-from ..rig.bench import read_array
 from ..rig.find import parts_of
 from ..rig.geometry import Indices
 from ..rig.model import FITTED, OWN_PREFIX
+from ..rig.scene import read_array
 from ..settings import FORMAT_VERSION
 
 MADE = "gazesmith_made"  # on our materials and images

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 from bpy.types import Constraint, Object, Scene
+from numpy.typing import NDArray
 
 from ..errors import AddonError
 from ..protocol import Array
@@ -18,6 +19,7 @@ from ..rig.find import parts_of
 from ..rig.model import OWN_PREFIX, Key, Offsets
 from ..rig.scene import key_block, object_named, resolve
 from . import blur, markers, twins
+from .curves import add_keys, curve_for, new_action
 from .store import Layer, delete_empty, is_carrier, layer_of, new_carrier
 from .twins import STRENGTH, Twin
 
@@ -94,6 +96,25 @@ def attach(
         if twins.is_borrowed(object_named(name))
     ]
     return channels, notes
+
+
+def animate(channels: list[Channel], frames: Array, held: NDArray[np.bool_]) -> bool:
+    """Animate the carriers. Returns whether there was anything to animate."""
+    moving = [channel for channel in channels if not (np.abs(channel.values) < 1e-7).all()]
+    for channel in moving:
+        carrier, values = channel.carrier, channel.values
+        if not np.isfinite(values).all():
+            raise AddonError(
+                f"The rig cannot be posed on frame {frames[~np.isfinite(values)][0]:g}. "
+                "Look there for a scale of 0, or for a key or a driver that is not a number."
+            )
+        if carrier.animation_data is None:
+            new_action(carrier, carrier.name)
+        changes = np.diff(values) != 0
+        needed = np.r_[True, changes] | np.r_[changes, True]  # a rest needs only its two ends
+        curve = curve_for(carrier, channel.data_path, channel.index)
+        add_keys(curve, frames[needed], values[needed], held[needed])
+    return bool(moving)
 
 
 def _carrier(label: str, undo: ExitStack) -> Object:

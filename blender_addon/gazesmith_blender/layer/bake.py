@@ -11,9 +11,9 @@ from bpy.types import ID, Object, Scene
 
 from ..errors import AddonError
 from ..protocol import Array
-from ..rig.scene import constraints_of, drivers_of
+from ..rig.scene import SLOTTED, constraints_of, drivers_of
 from . import attach, twins
-from .curves import SLOTTED, add_keys, curve_for, curve_times, fewest_keys, new_action
+from .curves import add_keys, curve_for, curve_times, fewest_keys, new_action
 from .playback import change, playing
 from .poses import Group, JointRecorder, Recording, ShapeRecorder
 from .store import Layer, layer_of

@@ -9,23 +9,9 @@ from bpy.types import ID, Action, FCurve, Scene
 from numpy.typing import NDArray
 
 from ..protocol import Array
+from ..rig.scene import SLOTTED
 
-SLOTTED = bpy.app.version >= (4, 4)
 _CONSTANT, _LINEAR = 0, 1
-
-
-def curves_in(user: Any) -> list[FCurve]:
-    """The curves that an AnimData, an NLA strip or an Action constraint plays."""
-    if user is None or user.action is None:
-        return []
-    if not SLOTTED:
-        return list(user.action.fcurves)
-    if user.action_slot is None:
-        return []
-    bags = (
-        strip.channelbag(user.action_slot) for layer in user.action.layers for strip in layer.strips
-    )
-    return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
 def strips_of(owner: ID) -> Iterator[Any]:

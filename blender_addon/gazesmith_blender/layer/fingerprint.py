@@ -15,17 +15,16 @@ import numpy as np
 from bpy.types import ID, FCurve, Object
 
 from ..rig.model import OWN_PREFIX, Joint
-from ..rig.scene import object_named
+from ..rig.scene import CHANNELS, curves_in, object_named
 from ..rig.upstream import upstream
 from ..settings import Dials
-from .curves import curves_in, strips_of
+from .curves import strips_of
 
 # A datablock, and the data path of a bone, a shape key or the dials on it; "" for the rest of it.
 Node = tuple[ID, str]
 
 DIALS_PATH = "gazesmith_dials"
 _PART = re.compile(DIALS_PATH + r'|(pose\.bones|key_blocks)\["(?:[^"\\]|\\.)*"\]')
-_TRANSFORM = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 _DELTAS = ("delta_location", "delta_rotation_euler", "delta_rotation_quaternion", "delta_scale")
 _STRIP = ("frame_start", "frame_end", "action_frame_start", "scale", "repeat", "blend_type")
 _IGNORED = {"name", "active", "show_expanded", "subtarget", "enabled"}  # "mute" mirrors "enabled"
@@ -177,7 +176,7 @@ class _Walk:
         yield [animation.unless_animated(prefix + name, getattr(struct, name)) for name in names]
 
     def _joint(self, joint: Any) -> Iterator[object]:
-        yield from self._settings(joint, (*_TRANSFORM, "rotation_mode"))
+        yield from self._settings(joint, (*CHANNELS, "rotation_mode"))
         if isinstance(joint, Object):
             yield from self._settings(joint, (*_DELTAS, "matrix_parent_inverse"))
             if joint.type == "CURVE":  # a path to follow is timed on its data

@@ -11,12 +11,13 @@ from bpy.types import Object, Scene
 from ..errors import AddonError
 from ..rig.find import parts_of
 from ..rig.model import FITTED, Joint, Key, Rig
+from ..rig.scene import TIMING
 from ..settings import Dials
 from . import markers
 from .attach import ties_of
 from .fingerprint import DIALS_PATH, bone_node, digest, key_node, motion_digest
-from .recording import is_imported
-from .request import TIMING, eased_ends, file_path, frame_range
+from .link import is_imported
+from .request import eased_ends, file_path, frame_range
 from .store import Layer, Record, layer_of
 
 _CHANGES = {

@@ -5,26 +5,24 @@ Only the last step changes the scene, and it either finishes or puts everything 
 
 import time
 from collections import Counter
-from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
-import numpy as np
-from bpy.types import Object, Scene
-from numpy.typing import NDArray
+from bpy.types import Object
 
 from ..errors import AddonError
 from ..protocol import Array, Curve, Event, Shot, Take
-from ..rig.find import character_of, parts_of
-from ..rig.model import Joint, Offsets, Rig, Samples
-from ..rig.probe import probe
-from ..rig.sample import sample
+from ..rig.find import parts_of
+from ..rig.model import Joint, Offsets
 from ..rig.scene import object_named
 from ..settings import FORMAT_VERSION
 from . import attach, blur, freshness, head, markers, recording, request, sight, store, timing
-from .curves import add_keys, curve_for, curve_times, new_action
+from .curves import curve_times
+from .link import Link, remember
+from .sampling import probe_character, probe_partner, sample_rig
+from .shot import build_shot, sample_dials
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +49,6 @@ class Report:
         return f"{self.character}: {', '.join(self.moved)} ({seconds:.1f} s{tally})"
 
 
-def probe_character(character: Object) -> Rig:
-    store.check_version(character.gazesmith.version)
-    return probe(character, request.manual_of(character))
-
-
 class Job:
     """One run of Add Life. To cancel it, call `close` or drop it."""
 
@@ -65,7 +58,7 @@ class Job:
         *,
         gaze: Curve | tuple[Any, Any] | None = None,
         signal: str = "eye",
-        link: recording.Link | None = None,
+        link: Link | None = None,
     ) -> None:
         scene, settings = bpy.context.scene, character.gazesmith
         self._scene = scene
@@ -78,7 +71,7 @@ class Job:
         self._earlier = layer.read() if layer else store.Record()
         self._edits = markers.read_edits(scene, self._earlier.uid, self._earlier.edits)
         self.rig = probe_character(character)
-        partner = _probe_partner(character)
+        partner = probe_partner(character)
         self._notes: list[str] = []
         self._head: dict[Joint, Array] = {}  # its recorded turn
         if self._curve:
@@ -100,7 +93,7 @@ class Job:
         self._digests["eyeballs"] = freshness.eyeballs_digest(character)
         self._digests["signal"] = signal
         self._progress = 0.0
-        self._steps = _sample_rig(
+        self._steps = sample_rig(
             self._request, self.rig, scene, partner, settings.focus, self._head
         )
 
@@ -130,10 +123,8 @@ class Job:
     def shot(self) -> Shot:
         """What to ask the backend for, once sampling is done."""
         layer = store.layer_of(self._character())
-        dials = request.sample_dials(
-            layer.dials if layer else None, self._scene, self._request.frames
-        )
-        shot = request.build_shot(self._request, self.rig, self._on_frames, dials, self._edits)
+        dials = sample_dials(layer.dials if layer else None, self._scene, self._request.frames)
+        shot = build_shot(self._request, self.rig, self._on_frames, dials, self._edits)
         self._shot = recording.following(shot, self._curve) if self._curve else shot
         return self._shot
 
@@ -148,7 +139,7 @@ class Job:
         with ExitStack() as undo:
             channels, notes = attach.attach(offsets, character, scene, undo)
             held = timing.held_keys(self._samples, self._request.key_frames)
-            if not _key(channels, curve_times(scene, self._request.key_frames), held):
+            if not attach.animate(channels, curve_times(scene, self._request.key_frames), held):
                 raise AddonError(
                     f'Nothing on "{character.name}" would move. '
                     + " ".join([*self.rig.lacks, *notes] or ["Raise the amounts."])
@@ -257,10 +248,10 @@ class Job:
         for carrier in retired:
             store.delete_empty(carrier)
         layer.ensure_dials()
-        markers.show(scene, record.uid, record.edits, marker_prefix(character, scene))
+        markers.show(scene, record.uid, record.edits, markers.prefix_for(character, scene))
         record.digests = self._digests | freshness.layer_digests(layer, record.uid, scene)
         layer.write(record, objects)
-        recording.remember(layer, self._link)
+        remember(layer, self._link)
         for carrier in layer.carriers:
             layer.collection.objects.link(carrier)
         blur.restore(scene, blurred)
@@ -268,69 +259,3 @@ class Job:
         character.gazesmith.version = FORMAT_VERSION
         attach.update_strength(character)
         bpy.context.view_layer.update()
-
-
-def marker_prefix(character: Object, scene: Scene) -> str:
-    """Markers bear a character's name once there is more than one layer to tell apart."""
-    return f"{character.name} " if len(store.layers_in(scene)) > 1 else ""
-
-
-def _probe_partner(character: Object) -> Rig | None:
-    chosen = character.gazesmith.partner
-    if chosen is None:
-        return None
-    partner = character_of(chosen)
-    if partner is None or partner == character:
-        raise AddonError(
-            f'The partner "{chosen.name}" is not another character. Choose one, or clear the field.'
-        )
-    return probe(partner, request.manual_of(partner), editable=False)
-
-
-def _sample_rig(
-    wanted: request.Request,
-    rig: Rig,
-    scene: Scene,
-    partner: Rig | None,
-    focus: Object | None,
-    turned: dict[Joint, Array],
-) -> Generator[float, None, tuple[Samples, Samples]]:
-    """Returns samples on the frames, and the same with the sub-frames at which the curve bends."""
-
-    def stage(frames: Array, start: float, share: float) -> Generator[float, None, Samples]:
-        steps = sample(rig, scene, frames, partner, focus)
-        for joint, wxyz in turned.items():
-            steps = head.while_turned(steps, joint, wxyz, wanted.key_frames, scene)
-        try:
-            while True:
-                yield start + share * next(steps)
-        except StopIteration as end:
-            return end.value
-        finally:
-            steps.close()
-
-    share = 0.9 if wanted.parts == 1 else 0.5
-    on_frames = yield from stage(wanted.frames, 0.0, share)
-    between = timing.frames_between(on_frames, wanted.parts)
-    if not len(between):
-        return on_frames, on_frames
-    return on_frames, timing.merged(on_frames, (yield from stage(between, share, 0.99 - share)))
-
-
-def _key(channels: list[attach.Channel], frames: Array, held: NDArray[np.bool_]) -> bool:
-    """Animate the carriers. Returns whether there was anything to animate."""
-    moving = [channel for channel in channels if not (np.abs(channel.values) < 1e-7).all()]
-    for channel in moving:
-        carrier, values = channel.carrier, channel.values
-        if not np.isfinite(values).all():
-            raise AddonError(
-                f"The rig cannot be posed on frame {frames[~np.isfinite(values)][0]:g}. "
-                "Look there for a scale of 0, or for a key or a driver that is not a number."
-            )
-        if carrier.animation_data is None:
-            new_action(carrier, carrier.name)
-        changes = np.diff(values) != 0
-        needed = np.r_[True, changes] | np.r_[changes, True]  # a rest needs only its two ends
-        curve = curve_for(carrier, channel.data_path, channel.index)
-        add_keys(curve, frames[needed], values[needed], held[needed])
-    return bool(moving)

@@ -8,9 +8,10 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from bpy.types import Scene, TimelineMarker
+from bpy.types import Object, Scene, TimelineMarker
 
 from ..protocol import Event
+from .store import layers_in
 
 KINDS = ("blink", "dart")
 _SHOWN = {"ALL": KINDS, "BLINKS": ("blink",), "NONE": ()}
@@ -147,3 +148,8 @@ def show(scene: Scene, uid: str, stored: dict[str, Any], prefix: str) -> None:
     scene[_shown_flag(uid)] = True
     for mark in (*stored["generated"], *stored["added"]):
         place(scene, uid, Mark(**mark), prefix)
+
+
+def prefix_for(character: Object, scene: Scene) -> str:
+    """Markers bear a character's name once there is more than one layer to tell apart."""
+    return f"{character.name} " if len(layers_in(scene)) > 1 else ""

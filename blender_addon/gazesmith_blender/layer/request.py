@@ -1,4 +1,4 @@
-"""Turn a character's settings and samples into the Shot that the backend performs."""
+"""Read and check a character's settings, before any time is spent on it."""
 
 import codecs
 from dataclasses import dataclass
@@ -10,15 +10,11 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ..errors import AddonError
-from ..protocol import AMOUNT_NAMES, Array, Ban, Shot
-from ..rig.model import Joint, Manual, Rig, Samples
-from ..rig.stage import stage
-from ..settings import Dials, Settings
+from ..protocol import Array, Ban
+from ..rig.model import Joint, Manual
+from ..settings import Settings
 from ..validation import MAX_SAMPLES, MAX_SPAN_S, MAX_TEXT_CHARACTERS
-from .markers import Edits
 from .timing import EASE_S, keys_per_frame
-
-TIMING = ("fps", "fps_base", "frame_map_old", "frame_map_new")  # of a scene's render settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,49 +141,3 @@ def _decoded(content: bytes) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return content.decode("cp1252", errors="replace")
-
-
-def sample_dials(empty: Object | None, scene: Scene, frames: Array) -> dict[str, Array]:
-    """Each dial at each frame, however it is animated."""
-    if empty is None:
-        return {}
-    names = list(Dials.__annotations__)
-    if empty.animation_data is None:
-        return {name: np.full(len(frames), getattr(empty.gazesmith_dials, name)) for name in names}
-    rows = []
-    with stage() as scratch:
-        for name in TIMING:
-            setattr(scratch.scene.render, name, getattr(scene.render, name))
-        scratch.copy_objects([empty])
-        scratch.relink()
-        depsgraph = scratch.evaluate()
-        for frame in frames:
-            scratch.scene.frame_set(int(frame))
-            dials = scratch.objects[empty.name].evaluated_get(depsgraph).gazesmith_dials
-            rows.append([getattr(dials, name) for name in names])
-    return dict(zip(names, np.array(rows).T, strict=True))
-
-
-def build_shot(
-    request: Request, rig: Rig, samples: Samples, dials: dict[str, Array], edits: Edits
-) -> Shot:
-    first, last = request.frames[[0, -1]]
-    converges = request.has_focus or samples.idle  # unkeyed eyes have no vergence worth keeping
-    return Shot(
-        time_s=samples.frames / request.fps,
-        eyes_deg=samples.eyes_deg[..., :2],
-        key_time_s=request.key_frames / request.fps,
-        fps=request.fps,
-        head_wxyz=samples.head_wxyz,
-        distance_m=samples.distance if converges else None,
-        eye_separation_m=samples.eye_separation,
-        partner_deg=samples.partner_deg,
-        idle=samples.idle,
-        limits_deg=rig.limits_deg,
-        amounts={name: dials[name] for name in AMOUNT_NAMES if name in dials},
-        brightness=dials.get("brightness"),
-        arousal=dials.get("arousal"),
-        added=tuple(m.event(request.fps) for m in edits.added if first <= m.frame <= last),
-        removed=tuple(edits.removed.get(request.take_name, ())),
-        **request.direction,
-    )

@@ -11,7 +11,7 @@ from ..protocol import REST_PUPIL_MM, Array, Take
 from ..rig.offsets import offsets_for
 from ..rig.sample import sample_all
 from . import attach
-from .job import probe_character
+from .sampling import probe_character
 from .store import layer_of
 from .timing import resampled
 

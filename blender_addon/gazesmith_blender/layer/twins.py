@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import ID, Driver, Mesh, Object, ShapeKey
 
 from ..rig.model import OWN_PREFIX
-from .curves import SLOTTED
+from ..rig.scene import SLOTTED
 
 STRENGTH = "strength"  # the carrier's property that scales every twin
 _LIBRARY_MESH = "gazesmith_library_mesh"

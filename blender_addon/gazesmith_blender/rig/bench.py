@@ -1,19 +1,17 @@
 """A character at rest on a stage, where a control can be moved and the mesh measured."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import bpy
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
-from numpy.typing import NDArray
 
 from ..protocol import Array
 from . import geometry, names
 from .geometry import Indices
 from .model import FITTED, Joint, Key
-from .scene import CHANNELS, PARENTING, curves_of, drivers_of, key_blocks, targets_of
+from .scene import CHANNELS, PARENTING, curves_of, drivers_of, key_blocks, read_array, targets_of
 from .stage import Stage
 
 # The rest only refine the surface, at a cost, or simulate.
@@ -278,11 +276,3 @@ def _is_surface(part: Object) -> bool:
     """Cages, widgets and colliders are kept out of renders, and have no shape keys."""
     is_mesh = part.type == "MESH" and len(part.data.polygons) > 0
     return is_mesh and (not part.hide_render or bool(key_blocks(part)))
-
-
-def read_array(
-    items: bpy.types.bpy_prop_collection, name: str, width: int, dtype: type = np.float32
-) -> NDArray[Any]:
-    flat: NDArray[Any] = np.empty(width * len(items), dtype)
-    items.foreach_get(name, flat)
-    return flat.reshape(-1, width)

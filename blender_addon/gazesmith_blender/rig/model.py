@@ -114,10 +114,6 @@ class Rig:
     lacks: tuple[str, ...] = ()  # plain sentences for the user
 
     @property
-    def turns_eyes(self) -> bool:
-        return bool(self.eyes[0].joint or self.looks)
-
-    @property
     def lids_carried(self) -> bool:
         """Whether what turns the eyes takes the upper lids along by itself."""
         keyed = [(shape.lids_deg[:, 0], shape.turn_deg[:, 1]) for shape in self.looks]

@@ -13,7 +13,7 @@ from . import geometry
 from .geometry import length, transposed
 from .model import Joint, Key, Rig, Samples
 from .offsets import closure_of, keyed_turn
-from .scene import curves_of, drivers_of, key_block, object_named, resolve
+from .scene import TIMING, curves_of, drivers_of, key_block, object_named, resolve
 from .stage import Stage, stage
 from .upstream import drives_eyes, prune, upstream
 
@@ -83,7 +83,7 @@ def _set_up(
     scratch: Stage, scene: bpy.types.Scene, joints: list[Joint], keys: list[Key], frame_count: int
 ) -> dict[Key, bpy.types.Key]:
     """Stage all that the joints and keys depend on. Returns the copies that hold animated keys."""
-    for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+    for setting in TIMING:
         setattr(scratch.scene.render, setting, getattr(scene.render, setting))
     blocks, copies, drivers = {}, {}, []
     for key in keys:

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object
+from numpy.typing import NDArray
 
 from ..errors import AddonError
 from .model import Joint, Key
 from .names import is_ours
 
+SLOTTED = bpy.app.version >= (4, 4)  # an action keeps its curves in slots
+TIMING = ("fps", "fps_base", "frame_map_old", "frame_map_new")  # of a scene's render settings
 PARENTING = ("CHILD_OF", "ARMATURE")
 CHANNELS = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale")
 
@@ -104,15 +108,21 @@ def curves_of(owner: bpy.types.ID | None) -> list[bpy.types.FCurve]:
     if animation is None:
         return []
     players = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
-    curves = []
-    for player in (each for each in players if each.action):
-        if not hasattr(player, "action_slot"):  # before Blender 4.4
-            curves += player.action.fcurves
-        elif player.action_slot:
-            strips = [strip for layer in player.action.layers for strip in layer.strips]
-            bags = [strip.channelbag(player.action_slot) for strip in strips]
-            curves += [curve for bag in bags if bag for curve in bag.fcurves]
-    return curves
+    return [curve for player in players for curve in curves_in(player)]
+
+
+def curves_in(user: Any) -> list[bpy.types.FCurve]:
+    """The curves that an AnimData, an NLA strip or an Action constraint plays."""
+    if user is None or user.action is None:
+        return []
+    if not SLOTTED:
+        return list(user.action.fcurves)
+    if user.action_slot is None:
+        return []
+    bags = (
+        strip.channelbag(user.action_slot) for layer in user.action.layers for strip in layer.strips
+    )
+    return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
 def drivers_of(owner: bpy.types.ID | None) -> list[bpy.types.FCurve]:
@@ -131,3 +141,11 @@ def is_steered(joint: Joint) -> bool:
 def constraints_of(holder: Any) -> list[bpy.types.Constraint]:
     """The working constraints of an object or a pose bone, without ours."""
     return [each for each in holder.constraints if each.enabled and not is_ours(each.name)]
+
+
+def read_array(
+    items: bpy.types.bpy_prop_collection, name: str, width: int, dtype: type = np.float32
+) -> NDArray[Any]:
+    flat: NDArray[Any] = np.empty(width * len(items), dtype)
+    items.foreach_get(name, flat)
+    return flat.reshape(-1, width)

@@ -9,14 +9,13 @@ from bpy.types import Context, Panel, PropertyGroup
 
 from .. import backend
 from ..errors import AddonError
+from ..settings import RELATIVE_PATH
 from ..validation import MAX_SEED
 from . import preferences, widgets
 from .tasks import Steps, TaskOperator, activity, in_thread
 
 _SUBJECT = "Anonymize a Recording"
 _LABEL = "Anonymizing"
-# Blender 4.5 and later mark a path that starts with // as wrong, unless it is declared.
-_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 last_result: list[str] = []  # a summary, then the report's warnings
 
@@ -53,8 +52,8 @@ def _mode(**options: Any) -> Any:
 class AnonymizeChoices(PropertyGroup):
     """What the panel will ask for. A recording's name can be a person's, so none is saved."""
 
-    source: _source(options=_PATH)
-    output: _output(options=_PATH)
+    source: _source(options=RELATIVE_PATH)
+    output: _output(options=RELATIVE_PATH)
     mode: _mode()
     use_seed: BoolProperty(
         name="Use a Seed",
@@ -71,8 +70,8 @@ class GAZESMITH_OT_anonymize(TaskOperator):
     bl_options = {"INTERNAL"}
     uses_scene = False
 
-    source: _source(options={"SKIP_SAVE", *_PATH})
-    output: _output(options={"SKIP_SAVE", *_PATH})
+    source: _source(options={"SKIP_SAVE", *RELATIVE_PATH})
+    output: _output(options={"SKIP_SAVE", *RELATIVE_PATH})
     mode: _mode(options={"SKIP_SAVE"})
     seed: IntProperty(
         name="Seed",
@@ -110,11 +109,8 @@ def _beside(source: Path) -> Path:
     return source.parent / f"{source.name if source.is_dir() else source.stem}-anonymized"
 
 
-class GAZESMITH_PT_anonymize(Panel):
+class GAZESMITH_PT_anonymize(widgets.Sidebar, Panel):
     bl_label = _SUBJECT
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Gazesmith"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:

@@ -1,14 +1,9 @@
 """Choosing, fitting and removing generated eyes."""
 
-import tempfile
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import bpy
-import bpy.utils.previews
-import numpy as np
 from bpy.props import (
     BoolProperty,
     EnumProperty,
@@ -25,6 +20,7 @@ from ..eyeballs import fit
 from ..layer import freshness
 from ..validation import MAX_SEED
 from . import preferences
+from .gallery import gallery
 from .subject import CharacterOperator, OnCharacter
 from .tasks import Progress, Steps, TaskOperator, in_thread
 
@@ -32,39 +28,6 @@ THUMBNAILS = 6
 COLOURS = ("blue", "grey", "green", "hazel", "amber", "brown")
 
 _UNSAVED: dict[str, Any] = {"options": {"SKIP_SAVE"}}
-
-
-@dataclass
-class Gallery:
-    """The thumbnails on show. None of it is saved."""
-
-    color: str = ""
-    procedural_iris: bool = False
-    icons: dict[int, int] = field(default_factory=dict)  # by seed
-    previews: Any = None
-
-    def show(self, request: wire.ThumbnailsRequest, pictures: tuple[bytes, ...]) -> None:
-        self.close()
-        self.color, self.previews = request.color, bpy.utils.previews.new()
-        self.procedural_iris = request.procedural_iris
-        with tempfile.TemporaryDirectory() as folder:
-            for seed, picture in zip(request.seeds, pictures, strict=True):
-                path = Path(folder) / f"{seed}.png"
-                path.write_bytes(picture)
-                image, preview = bpy.data.images.load(str(path)), self.previews.new(str(seed))
-                pixels = np.reshape(image.pixels[:], (-1, 4))
-                pixels[:, :3] *= pixels[:, 3:]  # icons are premultiplied
-                preview.image_size, preview.image_pixels_float = image.size, pixels.ravel().tolist()
-                bpy.data.images.remove(image)
-                self.icons[seed] = preview.icon_id
-
-    def close(self) -> None:
-        if self.previews is not None:
-            bpy.utils.previews.remove(self.previews)
-        self.icons, self.previews = {}, None
-
-
-gallery = Gallery()
 
 
 def _seed(**options: Any) -> Any:

@@ -9,9 +9,9 @@ from bpy.types import Context, Object
 
 from .. import api, backend
 from ..backend import session
-from ..layer import recording
 from ..layer.bake import bake_steps
 from ..layer.job import Job
+from ..layer.link import Link, link_of
 from ..protocol import Curve
 from . import preferences, rig_tools
 from .subject import CharacterOperator, OnCharacter
@@ -31,12 +31,12 @@ class GAZESMITH_OT_add_life(OnCharacter, TaskOperator):
     def steps(self, context: Context) -> Steps[str]:
         character = self.find_character(context)
         preferences.require_backend()
-        link = recording.link_of(character)
+        link = link_of(character)
         curve = (yield from read_steps(link)) if link else None
         return (yield from perform_steps(character, curve, link))
 
 
-def read_steps(link: recording.Link) -> Steps[Curve]:
+def read_steps(link: Link) -> Steps[Curve]:
     path, label = link.file(), "Reading the recording"
     return in_thread(
         lambda report: backend.read_recording(path, link.options, lambda _: report(0.0, label)),
@@ -44,9 +44,7 @@ def read_steps(link: recording.Link) -> Steps[Curve]:
     )
 
 
-def perform_steps(
-    character: Object, curve: Curve | None, link: recording.Link | None
-) -> Steps[str]:
+def perform_steps(character: Object, curve: Curve | None, link: Link | None) -> Steps[str]:
     backend.start_early()
     yield 0.0, "Finding the eyes"
     with closing(Job(character, gaze=curve, link=link)) as job:

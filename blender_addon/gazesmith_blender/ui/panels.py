@@ -9,17 +9,12 @@ from ..eyeballs.store import fitted_to, has_traces
 from ..layer import freshness
 from ..validation import MAX_SEED
 from . import eyes, menus, preferences, rig_tools, widgets
+from .gallery import gallery
 from .subject import shown_character
 from .tasks import activity
 
 
-class _Sidebar:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Gazesmith"
-
-
-class GAZESMITH_PT_main(_Sidebar, Panel):
+class GAZESMITH_PT_main(widgets.Sidebar, Panel):
     bl_label = "Gazesmith"
 
     def draw(self, context: Context) -> None:
@@ -94,7 +89,7 @@ def _draw_main_button(layout: UILayout, context: Context, character: Object) -> 
         widgets.paragraph(layout.box(), context, status.message, "ERROR")
 
 
-class _Section(_Sidebar):
+class _Section(widgets.Sidebar):
     bl_parent_id = "GAZESMITH_PT_main"
     bl_options = {"DEFAULT_CLOSED"}
     layout: UILayout
@@ -231,8 +226,8 @@ class GAZESMITH_PT_eyes(_Section, Panel):
 
 
 def _draw_gallery(layout: UILayout, choices: eyes.EyeChoices) -> None:
-    shown = eyes.gallery.color, eyes.gallery.procedural_iris
-    icons = eyes.gallery.icons if shown == (choices.colour_text(), choices.procedural_iris) else {}
+    shown = gallery.color, gallery.procedural_iris
+    icons = gallery.icons if shown == (choices.colour_text(), choices.procedural_iris) else {}
     grid = layout.grid_flow(row_major=True, columns=3, even_columns=True) if icons else layout
     for seed, icon in icons.items():
         cell = grid.column(align=True)

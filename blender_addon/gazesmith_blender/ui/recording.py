@@ -14,6 +14,7 @@ from bpy.props import (
 from bpy.types import Context, Event, Menu, Operator, UILayout
 
 from ..layer import recording
+from ..layer.link import link_to
 from ..layer.playback import change
 from . import life, preferences
 from .subject import OnCharacter
@@ -91,7 +92,7 @@ class GAZESMITH_OT_import_recording(_Import, OnCharacter, TaskOperator):
     def steps(self, context: Context) -> Steps[str]:
         character, scene = self.find_character(context), context.scene
         preferences.require_backend()
-        link = recording.link_to(self.filepath, self.head, **self.reading_options())
+        link = link_to(self.filepath, self.head, **self.reading_options())
         curve = yield from life.read_steps(link)
         with ExitStack() as undo:
             if self.lengthen and not character.gazesmith.use_range:

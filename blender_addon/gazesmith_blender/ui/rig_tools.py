@@ -5,7 +5,7 @@ import time
 import bpy
 from bpy.types import Context, Object
 
-from ..layer.job import probe_character
+from ..layer.sampling import probe_character
 from ..layer.trial import DURATION_S, Trial
 from ..rig.model import Rig
 from .subject import CharacterOperator, OnCharacter

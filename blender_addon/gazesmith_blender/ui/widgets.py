@@ -11,6 +11,14 @@ _CHARACTER_PX = 6.2  # the mean width of the interface font at scale 1
 _MARGINS_PX = 80
 
 
+class Sidebar:
+    """Mixed into panels, to put them in our tab of the 3D Viewport."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Gazesmith"
+
+
 def paragraph(layout: UILayout, context: Context, text: str, icon: str = "NONE") -> None:
     """A label that wraps, which Blender's own do not."""
     width_px = context.region.width / (context.preferences.system.ui_scale or 1) - _MARGINS_PX
@@ -26,6 +34,12 @@ def problem(layout: UILayout, context: Context, text: str) -> None:
     box = layout.box()
     box.alert = True
     paragraph(box, context, text, "ERROR")
+
+
+def online_access_switch(layout: UILayout, context: Context) -> None:
+    row = layout.row()
+    row.use_property_split = False
+    row.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
 
 
 def progress_bar(layout: UILayout, task: Task, shown_by: str, cancel_operator: str) -> None:

@@ -12,12 +12,12 @@ from bpy.types import Mesh, Object, Scene
 from numpy.typing import NDArray
 
 from ..errors import AddonError
+from ..layer import twins
+from ..layer.curves import add_keys, curve_for, curve_times, new_action
 from ..protocol import Array
 from ..rig.model import OWN_PREFIX
-from ..rig.scene import key_blocks
+from ..rig.scene import key_blocks, read_array
 from ..rig.stage import stage
-from . import twins
-from .curves import add_keys, curve_for, curve_times, new_action
 
 Points = NDArray[np.float32]
 
@@ -51,12 +51,6 @@ def _applied(obj: Object) -> list[str]:
     return [each.name for each in obj.modifiers if each.type in _APPLIED and each.show_render]
 
 
-def _points(mesh: Mesh) -> Points:
-    points = np.empty(3 * len(mesh.vertices), np.float32)
-    mesh.vertices.foreach_get("co", points)
-    return points
-
-
 def _shapes(obj: Object, names: list[str]) -> tuple[Mesh, dict[str, Points]]:
     """The object's mesh after those modifiers, and its points under each of these keys alone."""
     with stage() as scratch:
@@ -78,7 +72,8 @@ def _shapes(obj: Object, names: list[str]) -> tuple[Mesh, dict[str, Points]]:
         shapes = {}
         for name in names:
             model.data.shape_keys.key_blocks[name].value = 1.0
-            shapes[name] = _points(model.evaluated_get(scratch.evaluate()).data)
+            vertices = model.evaluated_get(scratch.evaluate()).data.vertices
+            shapes[name] = read_array(vertices, "co", 3).ravel()
             model.data.shape_keys.key_blocks[name].value = 0.0
     return mesh, shapes
 

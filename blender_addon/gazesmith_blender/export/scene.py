@@ -13,10 +13,10 @@ from mathutils import Matrix
 
 from ..errors import AddonError
 from ..eyeballs.store import show_own_irises
-from .attach import require_not_editing
+from ..layer.attach import require_not_editing
+from ..layer.playback import playing
+from ..layer.store import is_own
 from .flatten import flatten
-from .playback import playing
-from .store import is_own
 
 
 def export_scene(scene: Scene, path: Path) -> None:

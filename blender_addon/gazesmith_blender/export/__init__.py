@@ -1,0 +1,1 @@
+"""Writing a scene, with its layers and fitted eyes, as a .glb or an .fbx."""

@@ -1,0 +1,58 @@
+"""Put a request, the samples, the dials and the edits together as what the backend performs."""
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..protocol import AMOUNT_NAMES, Array, Shot
+from ..rig.model import Rig, Samples
+from ..rig.scene import TIMING
+from ..rig.stage import stage
+from ..settings import Dials
+from .markers import Edits
+from .request import Request
+
+
+def sample_dials(empty: Object | None, scene: Scene, frames: Array) -> dict[str, Array]:
+    """Each dial at each frame, however it is animated."""
+    if empty is None:
+        return {}
+    names = list(Dials.__annotations__)
+    if empty.animation_data is None:
+        return {name: np.full(len(frames), getattr(empty.gazesmith_dials, name)) for name in names}
+    rows = []
+    with stage() as scratch:
+        for name in TIMING:
+            setattr(scratch.scene.render, name, getattr(scene.render, name))
+        scratch.copy_objects([empty])
+        scratch.relink()
+        depsgraph = scratch.evaluate()
+        for frame in frames:
+            scratch.scene.frame_set(int(frame))
+            dials = scratch.objects[empty.name].evaluated_get(depsgraph).gazesmith_dials
+            rows.append([getattr(dials, name) for name in names])
+    return dict(zip(names, np.array(rows).T, strict=True))
+
+
+def build_shot(
+    request: Request, rig: Rig, samples: Samples, dials: dict[str, Array], edits: Edits
+) -> Shot:
+    first, last = request.frames[[0, -1]]
+    converges = request.has_focus or samples.idle  # unkeyed eyes have no vergence worth keeping
+    return Shot(
+        time_s=samples.frames / request.fps,
+        eyes_deg=samples.eyes_deg[..., :2],
+        key_time_s=request.key_frames / request.fps,
+        fps=request.fps,
+        head_wxyz=samples.head_wxyz,
+        distance_m=samples.distance if converges else None,
+        eye_separation_m=samples.eye_separation,
+        partner_deg=samples.partner_deg,
+        idle=samples.idle,
+        limits_deg=rig.limits_deg,
+        amounts={name: dials[name] for name in AMOUNT_NAMES if name in dials},
+        brightness=dials.get("brightness"),
+        arousal=dials.get("arousal"),
+        added=tuple(m.event(request.fps) for m in edits.added if first <= m.frame <= last),
+        removed=tuple(edits.removed.get(request.take_name, ())),
+        **request.direction,
+    )
