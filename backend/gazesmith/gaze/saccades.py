@@ -40,6 +40,18 @@ class Saccades:
     def amplitude_deg(self) -> Array:
         return np.linalg.norm(self.step_deg, axis=1)
 
+    @property
+    def plausible(self) -> Mask:
+        """Whether each is one saccade, not two run together or the lid crossing the pupil."""
+        amplitude_deg = self.amplitude_deg
+        longest = 1.3 * typical_duration_s(amplitude_deg) * RATE_HZ + 50
+        fastest_deg_s = 1.8 * typical_peak_deg_s(amplitude_deg) + 50
+        return (
+            (self.stop - self.start < longest)
+            & (self.peak_deg_s < fastest_deg_s)
+            & (self.overshoot_deg < 1 + 0.2 * amplitude_deg)
+        )
+
     def covered(self, length: int, margin: int = 0) -> Mask:
         """Which of `length` samples lie in a saccade, or within `margin` of one."""
         mask = np.zeros(length, dtype=bool)
