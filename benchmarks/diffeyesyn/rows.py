@@ -1,0 +1,99 @@
+"""The rows of the tables: each puts one person's way of moving into a coarse curve."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from gazesmith import GazeTrack, Profile, enrich, fit_profile
+from gazesmith.gaze.track import RATE_HZ, Array
+from gazesmith.gaze.velocity import to_position
+from gazesmith.motion.habits import measure_habits
+from gazesmith.motion.models import load_models
+
+from . import baselines, gan
+from .material import Material
+
+
+@dataclass(frozen=True, eq=False)
+class Donor:
+    """All that a row may know of the person: a whole recording, or one window of movement."""
+
+    velocity: Array
+    recording: Path | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    make: Callable[[GazeTrack, Donor, int], Array]  # with a seed, to velocity
+
+
+@contextmanager
+def models_in(folder: Path | None) -> Iterator[None]:
+    before = os.environ.get("GAZESMITH_MODELS", "")
+    os.environ["GAZESMITH_MODELS"] = str(folder or before)
+    try:
+        yield
+    finally:
+        os.environ["GAZESMITH_MODELS"] = before
+
+
+def _profile(donor: Donor) -> Profile:
+    if donor.recording:
+        return fit_profile(donor.recording)
+    # `fit_profile` refuses so little, but the paper's test is of one window.
+    velocity, models = donor.velocity.astype(np.float64), load_models()
+    track = GazeTrack(np.arange(len(velocity)) / RATE_HZ, to_position(velocity))
+    habits = measure_habits(velocity, [track])
+    return Profile(habits, models.embed(velocity), models.made_by["embedder"], velocity)
+
+
+def _ours(title: str, folder: Path | None) -> Row:
+    profile_of = cache(_profile)
+
+    def make(curve: GazeTrack, donor: Donor, seed: int) -> Array:
+        with models_in(folder):
+            made = enrich(curve, profile=profile_of(donor), seed=seed)
+        return np.diff(made.gaze_deg, axis=0) * RATE_HZ
+
+    return Row(title, make)
+
+
+def _paper(folder: Path) -> Row:
+    from gazesmith.training.paper.sampler import load_paper_models
+
+    models = load_paper_models(folder)
+
+    def make(curve: GazeTrack, donor: Donor, seed: int) -> Array:
+        return np.diff(models.enrich(curve, donor.velocity, seed).gaze_deg, axis=0) * RATE_HZ
+
+    return Row("The paper's configuration", make)
+
+
+def all_rows(material: Material, no_identity: Path | None, paper: Path | None) -> dict[str, Row]:
+    random = np.random.default_rng
+    rows = {
+        "curve": Row("The curve alone", lambda curve, donor, seed: baselines.staircase(curve)),
+        "high-pass": Row(
+            "High-pass filter",
+            lambda curve, donor, seed: baselines.high_pass(curve, donor.velocity),
+        ),
+        "statistical": Row(
+            "Main sequence and pink noise",
+            lambda curve, donor, seed: baselines.statistical(curve, donor.velocity, random(seed)),
+        ),
+        "gan": Row(
+            "GAN after SP-EyeGAN",
+            lambda curve, donor, seed: gan.generate(material, curve, random(seed)),
+        ),
+    }
+    if paper:
+        rows["paper"] = _paper(paper)
+    if no_identity:
+        rows["no-identity"] = _ours("Ours, no identity loss", no_identity)
+    return rows | {"ours": _ours("Ours", None)}
