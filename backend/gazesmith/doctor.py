@@ -21,7 +21,7 @@ from gazesmith_blender.protocol import PROTOCOL_VERSION, Shot
 
 _LIBRARIES = (
     *("torch", "diffusers", "numpy", "scipy", "safetensors"),
-    *("fastapi", "uvicorn", "av", "matplotlib"),
+    *("fastapi", "uvicorn", "av", "matplotlib", "cryptography", "zeroconf"),
 )
 
 

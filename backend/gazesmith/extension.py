@@ -1,7 +1,7 @@
-"""Packing the Blender extension, with a wheel of this very backend inside it.
+"""Packing the Blender extension, with wheels of this very backend and of zeroconf inside it.
 
-The wheel is put together from the installed packages and their metadata, which needs neither a
-source tree nor a build tool. The same files give the same bytes, so the add-on can tell by a hash
+Each wheel is put together from the installed packages and their metadata, which needs no source
+tree, build tool or network. The same files give the same bytes, so the add-on can tell by a hash
 whether the backend that it set up is its own.
 """
 
@@ -9,6 +9,7 @@ import base64
 import csv
 import hashlib
 import io
+import json
 import zipfile
 from importlib import metadata, resources
 from pathlib import Path
@@ -20,7 +21,9 @@ from gazesmith_blender import wire
 from gazesmith_blender.backend import payload
 
 PACKAGES = ("gazesmith", "gazesmith_blender", "gazesmith_eye", "gazesmith_assets")
+BUNDLED = ("zeroconf", "ifaddr")  # for Blender's own Python, to search for a studio box
 
+_MANIFEST = "blender_manifest.toml"
 _WHEEL_TAG = "py3-none-any"
 _WHEEL_FILE = (
     f"Wheel-Version: 1.0\nGenerator: gazesmith\nRoot-Is-Purelib: true\nTag: {_WHEEL_TAG}\n"
@@ -32,27 +35,66 @@ def write_extension(output: Path) -> None:
     if output.suffix.lower() != ".zip":
         raise GazesmithError(f"Blender installs only .zip files. Change the name {output.name}.")
     check_output(output)
-    distribution = _distribution()
+    distribution = _distribution("gazesmith")
     folder = payload.FOLDER_NAME
+    addon = _package_files("gazesmith_blender")
+    wheels = {f"wheels/{name}": content for name, content in map(_bundled_wheel, BUNDLED)}
+    backend_name, backend_wheel = _backend_wheel(distribution)
     files = {
-        **_package_files("gazesmith_blender"),
+        **addon,
+        **wheels,
+        _MANIFEST: _listing(list(wheels), addon[_MANIFEST]),
         "LICENSE": _metadata_file(distribution, "licenses/LICENSE"),
         f"{folder}/{payload.CATALOG_NAME}": wire.encode(shipped_catalog()),
-        f"{folder}/gazesmith-{distribution.version}-{_WHEEL_TAG}.whl": _wheel(distribution),
+        f"{folder}/{backend_name}": backend_wheel,
     }
     with atomic_path(output) as scratch:
         scratch.write_bytes(_zip(files))
 
 
-def _wheel(distribution: metadata.Distribution) -> bytes:
-    info = f"gazesmith-{distribution.version}.dist-info"
+def _listing(wheels: list[str], manifest: bytes) -> bytes:
+    """The manifest with its wheels, which a checkout lacks. Their key must precede any table."""
+    keys, table, rest = manifest.partition(b"\n[")
+    return (
+        keys + f"wheels = {json.dumps([f'./{path}' for path in wheels])}\n".encode() + table + rest
+    )
+
+
+def _backend_wheel(distribution: metadata.Distribution) -> tuple[str, bytes]:
     files = {
         f"{package}/{name}": content
         for package in PACKAGES
         for name, content in _package_files(package).items()
     }
-    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
-        files[f"{info}/{name}"] = _metadata_file(distribution, name)
+    return _wheel(distribution, files, ["entry_points.txt", "licenses/LICENSE"])
+
+
+def _bundled_wheel(library: str) -> tuple[str, bytes]:
+    """The library's unchanged source and its licence. Compiled speed-ups would suit one system."""
+    distribution = _distribution(library)
+    source = {
+        f"{library}/{name}": content
+        for name, content in _package_files(library).items()
+        if name.endswith(".py")
+    }
+    licences = [
+        "/".join(path.parts[1:])
+        for path in distribution.files or ()
+        if path.parts[0].endswith(".dist-info") and path.stem.upper() in ("LICENSE", "COPYING")
+    ]
+    if not licences:
+        raise GazesmithError(f"This {library} has lost its licence. Install it again with pip.")
+    return _wheel(distribution, source, licences)
+
+
+def _wheel(
+    distribution: metadata.Distribution, files: dict[str, bytes], metadata_names: list[str]
+) -> tuple[str, bytes]:
+    """A wheel's name and its content."""
+    stem = f"{distribution.name}-{distribution.version}"
+    info = f"{stem}.dist-info"
+    names = ("METADATA", *metadata_names)
+    files = files | {f"{info}/{name}": _metadata_file(distribution, name) for name in names}
     files[f"{info}/WHEEL"] = _WHEEL_FILE.encode()
 
     record = io.StringIO()
@@ -61,7 +103,8 @@ def _wheel(distribution: metadata.Distribution) -> bytes:
         digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")
         rows.writerow([name, f"sha256={digest.decode()}", len(content)])
     rows.writerow([f"{info}/RECORD", "", ""])
-    return _zip({**files, f"{info}/RECORD": record.getvalue().encode()})
+    files[f"{info}/RECORD"] = record.getvalue().encode()
+    return f"{stem}-{_WHEEL_TAG}.whl", _zip(files)
 
 
 def _package_files(package: str) -> dict[str, bytes]:
@@ -74,11 +117,11 @@ def _package_files(package: str) -> dict[str, bytes]:
     }
 
 
-def _distribution() -> metadata.Distribution:
+def _distribution(name: str) -> metadata.Distribution:
     try:
-        return metadata.distribution("gazesmith")
+        return metadata.distribution(name)
     except metadata.PackageNotFoundError:
-        raise GazesmithError("Gazesmith is not installed. Run `pip install .` first.") from None
+        raise GazesmithError(f"{name} is not installed. Run `pip install .` first.") from None
 
 
 def _metadata_file(distribution: metadata.Distribution, name: str) -> bytes:

@@ -13,6 +13,7 @@ import numpy as np
 from . import wire
 from .errors import AddonError
 from .files import write_private
+from .pairing import Box, PinnedConnection
 from .protocol import PROTOCOL_VERSION, Curve, Shot, Take
 from .validation import ProtocolError, check_curve, check_shot, check_take
 
@@ -22,6 +23,7 @@ CONNECTION_FORMAT = 1
 Progress = Callable[[float], None]
 
 _POLL_S = 0.1
+_QUEUED_POLL_S = 0.5  # many may be waiting, and each poll takes time from the running job
 _HELLO_TIMEOUT_S = 15.0
 _REPLY_TIMEOUT_S = 60.0
 
@@ -32,12 +34,15 @@ class BackendGoneError(AddonError):
 
 @dataclass(frozen=True)
 class Connection:
-    """How to reach one running backend."""
+    """How to reach one running backend on this computer."""
 
     port: int
     token: str = field(repr=False)  # proves the client to the server
     instance: str = field(repr=False)  # never sent, so it proves the server to the client
     format: int = CONNECTION_FORMAT
+
+
+Backend = Connection | Box
 
 
 def user_folder() -> Path:
@@ -74,23 +79,37 @@ def parse_connection(text: bytes) -> Connection:
     if wire.format_of(text) > CONNECTION_FORMAT:
         raise AddonError("The running backend is newer than this add-on. Update the add-on.")
     connection = wire.decode(Connection, text, strict=False)
-    token = connection.token
-    if not (0 < connection.port < 2**16 and token.isascii() and token.isprintable()):
-        raise ProtocolError("The connection's port or token is damaged.")
+    if not 0 < connection.port < 2**16:
+        raise ProtocolError("The connection's port is damaged.")
+    check_token(connection.token)
     return connection
 
 
-def hello(connection: Connection) -> wire.Hello:
+def check_token(token: str) -> None:
+    if not (token.isascii() and token.isprintable()):
+        raise ProtocolError("The token is damaged.")
+
+
+def pair(unproven: Box, request: wire.PairingRequest) -> wire.Paired:
+    reply = _request(unproven, "POST", "/v1/pairing", wire.encode(request), _HELLO_TIMEOUT_S)
+    return wire.decode(wire.Paired, reply, strict=False)
+
+
+def unpair(box: Box) -> None:
+    _request(box, "DELETE", "/v1/pairing", timeout_s=_HELLO_TIMEOUT_S)
+
+
+def hello(connection: Backend) -> wire.Hello:
     """Shake hands. Do this before sending anything private: ports get reused."""
     body = _request(connection, "GET", "/v1/hello", timeout_s=_HELLO_TIMEOUT_S)
     with contextlib.suppress(ProtocolError):
         reply = wire.decode(wire.Hello, body, strict=False)
-        if reply.instance == connection.instance:
+        if isinstance(connection, Box) or reply.instance == connection.instance:
             return reply
     raise BackendGoneError("The backend has stopped, and another program has taken its place.")
 
 
-def perform(connection: Connection, shot: Shot, progress: Progress) -> Take:
+def perform(connection: Backend, shot: Shot, progress: Progress) -> Take:
     """Run a shot to its end. Raising from `progress` cancels it."""
     check_shot(shot)
     take = _run_job(connection, "/v1/performances", shot, progress).take
@@ -106,14 +125,14 @@ def perform(connection: Connection, shot: Shot, progress: Progress) -> Take:
 
 
 def make_profile(
-    connection: Connection, recordings: Sequence[wire.Recording], progress: Progress
+    connection: Backend, recordings: Sequence[wire.Recording], progress: Progress
 ) -> str:
     """Return the text of a profile file. Raising from `progress` cancels."""
     request = wire.ProfileRequest(tuple(recordings))
     return _run_job(connection, "/v1/profiles", request, progress).profile_json
 
 
-def read_recording(connection: Connection, recording: wire.Recording, progress: Progress) -> Curve:
+def read_recording(connection: Backend, recording: wire.Recording, progress: Progress) -> Curve:
     """Raising from `progress` cancels."""
     curve = _run_job(connection, "/v1/curves", recording, progress).curve
     if curve is None:
@@ -122,7 +141,7 @@ def read_recording(connection: Connection, recording: wire.Recording, progress: 
     return curve
 
 
-def make_eyes(connection: Connection, request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
+def make_eyes(connection: Backend, request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
     """Raising from `progress` cancels."""
     eyes = _run_job(connection, "/v1/eyes", request, progress).eyes
     if eyes is None:
@@ -131,14 +150,14 @@ def make_eyes(connection: Connection, request: wire.EyesRequest, progress: Progr
 
 
 def make_thumbnails(
-    connection: Connection, request: wire.ThumbnailsRequest, progress: Progress
+    connection: Backend, request: wire.ThumbnailsRequest, progress: Progress
 ) -> tuple[bytes, ...]:
     """Return a PNG for each seed. Raising from `progress` cancels."""
     return _run_job(connection, "/v1/thumbnails", request, progress).thumbnails
 
 
 def anonymize(
-    connection: Connection, request: wire.AnonymizeRequest, progress: Progress
+    connection: Backend, request: wire.AnonymizeRequest, progress: Progress
 ) -> wire.Anonymized:
     """Raising from `progress` cancels."""
     result = _run_job(connection, "/v1/anonymizations", request, progress).anonymized
@@ -148,18 +167,20 @@ def anonymize(
 
 
 def _run_job(
-    connection: Connection, route: str, message: object, progress: Progress
+    connection: Backend, route: str, message: object, progress: Progress
 ) -> wire.JobStatus:
     body = wire.encode(message)
     if len(body) > wire.MAX_REQUEST_BYTES:
         raise AddonError("That is more than the backend takes at once. Send a shorter part.")
     status = wire.decode(wire.JobStatus, _request(connection, "POST", route, body), strict=False)
     job = f"/v1/jobs/{status.id}"
+    wait_s = _POLL_S
     try:
         while status.state in ("queued", "running"):
             progress(status.progress)
-            reply = _request(connection, "GET", f"{job}?wait_s={_POLL_S}")
+            reply = _request(connection, "GET", f"{job}?wait_s={wait_s}")
             status = wire.decode(wire.JobStatus, reply, strict=False)
+            wait_s = _QUEUED_POLL_S if status.state == "queued" else _POLL_S
     finally:
         with contextlib.suppress(AddonError):
             _request(connection, "DELETE", job, timeout_s=_HELLO_TIMEOUT_S)
@@ -169,7 +190,7 @@ def _run_job(
 
 
 def _request(
-    connection: Connection,
+    connection: Backend,
     method: str,
     route: str,
     body: bytes | None = None,
@@ -181,9 +202,7 @@ def _request(
         wire.PROTOCOL_HEADER: str(PROTOCOL_VERSION),
     }
     try:
-        with contextlib.closing(
-            http.client.HTTPConnection(HOST, connection.port, timeout=timeout_s)
-        ) as link:
+        with contextlib.closing(_link(connection, timeout_s)) as link:
             link.request(method, route, body, headers)
             response = link.getresponse()
             reply = response.read(wire.MAX_REQUEST_BYTES)
@@ -195,8 +214,17 @@ def _request(
     if response.status < 300:
         return reply
     if (method, response.status) == ("POST", http.HTTPStatus.NOT_FOUND):
-        raise AddonError("The backend is too old for this. Update it in the add-on's preferences.")
-    if response.status != http.HTTPStatus.UNAUTHORIZED:
+        raise AddonError(f"The backend is too old for this. {wire.UPDATE_BACKEND}")
+    if response.status == http.HTTPStatus.SERVICE_UNAVAILABLE:
+        raise AddonError("The backend has too many connections. Try again in a moment.")
+    # A box has shown its certificate, so its refusal of a token is its own.
+    if isinstance(connection, Box) or response.status != http.HTTPStatus.UNAUTHORIZED:
         with contextlib.suppress(ProtocolError):
             raise AddonError(wire.decode(wire.Refusal, reply, strict=False).error)
     raise BackendGoneError("The backend has stopped, and another program has taken its place.")
+
+
+def _link(connection: Backend, timeout_s: float) -> http.client.HTTPConnection:
+    if isinstance(connection, Box):
+        return PinnedConnection(connection, timeout_s)
+    return http.client.HTTPConnection(HOST, connection.port, timeout_s)

@@ -7,6 +7,13 @@ from pathlib import Path
 from .errors import AddonError
 
 
+def check_writable(folder: Path) -> None:
+    """Find out now, and not after the work, that a folder cannot be made or written in."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise AddonError(f"Cannot write in {folder}. Choose a folder that you can write to.")
+
+
 def write_private(path: Path, content: bytes) -> None:
     """Replace `path` in one step. Tokens and profiles are written this way."""
     try:

@@ -26,6 +26,7 @@ MAX_THUMBNAILS = 24
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 180 * 2**20  # in all. Base64 makes four bytes of three, and names need room.
 PROTOCOL_HEADER = "Gazesmith-Protocol"
+UPDATE_BACKEND = "Update it in the add-on's preferences, or on the studio box if you use one."
 
 Message = TypeVar("Message")
 
@@ -53,9 +54,25 @@ class Hello:
     """The handshake."""
 
     protocol: int
-    instance: str  # the same as in this server's connection file
+    instance: str  # the same as in this server's connection file; empty on the studio network
     made_by: dict[str, str]
     catalog: Catalog
+
+
+@dataclass(frozen=True)
+class PairingRequest:
+    """Sent to a studio box, with a pairing code's secret as the bearer token."""
+
+    name: str  # of the computer, for `gazesmith lan list`
+
+
+@dataclass(frozen=True)
+class Paired:
+    """A box's answer to a code."""
+
+    name: str
+    fingerprint: str  # of its certificate, in full
+    token: str = dataclasses.field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -185,7 +202,7 @@ def version_advice(addon_protocol: int, backend_protocol: int) -> str:
     """Say which side to update when the two speak different protocols."""
     versions = f"(protocol {backend_protocol}; the add-on speaks {addon_protocol})"
     if backend_protocol < addon_protocol:
-        return f"The backend is too old {versions}. Update it in the add-on's preferences."
+        return f"The backend is too old {versions}. {UPDATE_BACKEND}"
     return f"The backend is newer {versions}. Update the add-on: `gazesmith addon` writes its zip."
 
 

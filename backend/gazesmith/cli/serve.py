@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from gazesmith.cli.console import Device
+from gazesmith.errors import GazesmithError
+from gazesmith_blender.pairing import DEFAULT_PORT
 
 
 def serve(
@@ -15,17 +17,40 @@ def serve(
         typer.Option(help="Where to write the port and the token. Default: where Blender looks."),
     ] = None,
     attached: Annotated[bool, typer.Option("--attached", hidden=True)] = False,
+    lan: Annotated[
+        bool, typer.Option("--lan", help="Also serve paired computers on the network, over TLS.")
+    ] = False,
+    name: Annotated[
+        str | None, typer.Option(help="With --lan: what Blender lists. Default: the host name.")
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(help="With --lan: serve on this one of the computer's addresses.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="With --lan.")] = DEFAULT_PORT,
+    unannounced: Annotated[
+        bool, typer.Option("--no-announce", help="With --lan: answer no search by zeroconf.")
+    ] = False,
 ) -> None:
-    """Keep the models warm for Blender and other programs on this computer.
+    """Keep the models warm for Blender and other programs on this computer, or on its network.
 
     The add-on starts a backend by itself, and uses this one instead while it runs.
 
-    Example: gazesmith serve --device cpu
+    Example: gazesmith serve --lan --name "GPU box"
     """
-    from gazesmith.server.listen import serve_parent, serve_user
+    from gazesmith.server.listen import check_vacant, serve_parent, serve_user
     from gazesmith_blender.client import default_connection_file
 
+    if not lan and (name or address or unannounced or port != DEFAULT_PORT):
+        raise GazesmithError("--name, --address, --port and --no-announce need --lan. Add it.")
     if attached:
         serve_parent(device)
+        return
+    connection_file = connection_file or default_connection_file()
+    check_vacant(connection_file)
+    if lan:
+        from gazesmith.server.lan import opened, prepare_door
+
+        door = prepare_door(name, address, port, announce=not unannounced)
+        serve_user(device, connection_file, lambda service: opened(door, service))
     else:
-        serve_user(device, connection_file or default_connection_file())
+        serve_user(device, connection_file)

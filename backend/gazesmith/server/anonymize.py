@@ -8,6 +8,7 @@ from gazesmith.errors import GazesmithError
 from gazesmith.imaging import anonymize, pictures
 from gazesmith.imaging.clips import is_video, read_clip
 from gazesmith.imaging.measurement import Picture
+from gazesmith.imaging.sources import Upload, by_number, distinct_stems
 from gazesmith_blender import wire
 from gazesmith_blender.validation import ProtocolError
 
@@ -57,7 +58,7 @@ def run(
         results.append(wire.File(anonymize.output_name(uploads[0]), video.getvalue()))
     else:
         files = list(filter(pictures.is_picture, uploads))
-        names = [f"{stem}.png" for stem in pictures.distinct_stems([file.name for file in files])]
+        names = [f"{stem}.png" for stem in distinct_stems([file.name for file in files])]
         report = anonymize.anonymize_stills(list(zip(files, names, strict=True)), save, *settings)
         report.skipped = len(uploads) - len(files)
         if len(uploads) == 1 and report.failed:
@@ -66,10 +67,10 @@ def run(
     return wire.Anonymized(tuple(results), json.dumps(report.document(), indent=1) + "\n")
 
 
-def _uploads(request: wire.AnonymizeRequest) -> list[pictures.Upload]:
-    uploads = (pictures.Upload(file.name, file.content) for file in request.files)
-    return sorted(uploads, key=pictures.by_number)
+def _uploads(request: wire.AnonymizeRequest) -> list[Upload]:
+    uploads = (Upload(file.name, file.content) for file in request.files)
+    return sorted(uploads, key=by_number)
 
 
-def _is_one_video(uploads: list[pictures.Upload]) -> bool:
+def _is_one_video(uploads: list[Upload]) -> bool:
     return len(uploads) == 1 and is_video(uploads[0])

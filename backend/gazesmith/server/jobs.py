@@ -1,4 +1,7 @@
-"""A short queue of jobs, run one at a time because they share the models and the cores."""
+"""A short queue of jobs, run one at a time because they share the models and the cores.
+
+Each job has an owner. To anyone else it does not exist, and owners take turns.
+"""
 
 import logging
 import secrets
@@ -12,7 +15,8 @@ from gazesmith.errors import GazesmithError
 from gazesmith_blender.protocol import Curve, Take
 from gazesmith_blender.wire import Anonymized, Eyes, JobStatus
 
-MAX_JOBS = 8
+MAX_JOBS = 32  # of each owner
+MAX_QUEUED_BYTES = 2 * 2**30  # of everybody's requests
 FORGET_AFTER_S = 120.0
 
 Work = Callable[
@@ -23,7 +27,7 @@ _logger = logging.getLogger(__name__)
 
 
 class QueueFullError(Exception):
-    """The queue holds as many jobs as it may."""
+    """The queue holds as much as it may. The message is for the client."""
 
 
 class _CancelledError(BaseException):
@@ -34,6 +38,8 @@ class _CancelledError(BaseException):
 class _Job:
     work: Work | None
     status: JobStatus
+    owner: str
+    size_bytes: int
     asked_at_s: float = field(default_factory=time.monotonic)
     finished: threading.Event = field(default_factory=threading.Event)
 
@@ -43,33 +49,35 @@ class JobQueue:
 
     def __init__(self, forget_after_s: float = FORGET_AFTER_S) -> None:
         self._forget_after_s = forget_after_s
-        self._jobs: dict[str, _Job] = {}
+        self._jobs: dict[tuple[str, str], _Job] = {}  # by owner and id, in the order of turns
         self._changed = threading.Condition()
         threading.Thread(target=self._run_forever, name="jobs", daemon=True).start()
 
-    def submit(self, work: Work) -> JobStatus:
+    def submit(self, work: Work, owner: str = "", size_bytes: int = 0) -> JobStatus:
         status = JobStatus(secrets.token_hex(8), "queued")
         with self._changed:
             self._forget_abandoned()
-            if len(self._jobs) >= MAX_JOBS:
-                raise QueueFullError
-            self._jobs[status.id] = _Job(work, status)
+            if sum(job.owner == owner for job in self._jobs.values()) >= MAX_JOBS:
+                raise QueueFullError(f"The backend already has {MAX_JOBS} jobs of yours.")
+            if sum(job.size_bytes for job in self._jobs.values()) + size_bytes > MAX_QUEUED_BYTES:
+                raise QueueFullError("The backend has no room for so large a job.")
+            self._jobs[owner, status.id] = _Job(work, status, owner, size_bytes)
             self._changed.notify()
         return status
 
-    def status(self, job_id: str, wait_s: float = 0.0) -> JobStatus | None:
+    def status(self, job_id: str, wait_s: float = 0.0, owner: str = "") -> JobStatus | None:
         """Return as soon as the job ends, or after `wait_s`. None if there is no such job."""
-        job = self._jobs.get(job_id)
+        job = self._jobs.get((owner, job_id))
         if job is None:
             return None
         job.asked_at_s = time.monotonic()
         job.finished.wait(wait_s)
-        return job.status if job_id in self._jobs else None
+        return job.status if (owner, job_id) in self._jobs else None
 
-    def delete(self, job_id: str) -> bool:
+    def delete(self, job_id: str, owner: str = "") -> bool:
         """Forget a job, and cancel it if it has not ended."""
         with self._changed:
-            job = self._jobs.pop(job_id, None)
+            job = self._jobs.pop((owner, job_id), None)
         if job:
             job.finished.set()
         return job is not None
@@ -77,12 +85,18 @@ class JobQueue:
     def _forget_abandoned(self) -> None:
         deadline_s = time.monotonic() - self._forget_after_s
         with self._changed:
-            for job_id in [key for key, job in self._jobs.items() if job.asked_at_s < deadline_s]:
-                self.delete(job_id)
+            for job in [job for job in self._jobs.values() if job.asked_at_s < deadline_s]:
+                self.delete(job.status.id, job.owner)
 
     def _run_forever(self) -> None:
         while True:
-            self._run(*self._next())
+            self._take_turn(*self._next())
+
+    def _take_turn(self, job: _Job, work: Work) -> None:
+        self._run(job, work)
+        with self._changed:
+            turns = sorted(self._jobs.items(), key=lambda item: item[1].owner == job.owner)
+            self._jobs = dict(turns)
 
     def _next(self) -> tuple[_Job, Work]:
         with self._changed:

@@ -1,31 +1,41 @@
 """Running the server: a free loopback port, a new token, and a way for clients to learn both."""
 
 import contextlib
+import functools
 import os
 import secrets
 import signal
-import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gazesmith.errors import GazesmithError
+from gazesmith.files import check_output
+from gazesmith.server.connections import bind, make_server
+from gazesmith.server.guard import admit_local
 from gazesmith_blender import client, wire
 from gazesmith_blender.backend.launch import ANNOUNCEMENT
 from gazesmith_blender.errors import AddonError
 
-_MAX_CONNECTIONS = 32
+if TYPE_CHECKING:
+    from gazesmith.server.routes import Service
 
 
-def serve_user(device: str, connection_file: Path) -> None:
-    """Serve until interrupted, to whoever can read `connection_file`."""
-    _check_vacant(connection_file)
+def serve_user(
+    device: str,
+    connection_file: Path,
+    other_door: Callable[["Service"], AbstractContextManager[object]] = contextlib.nullcontext,
+) -> None:
+    """Serve until interrupted, to whoever can read `connection_file`, and at `other_door`."""
     # uvicorn raises the signal again once it has stopped; this lets the file be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with contextlib.suppress(KeyboardInterrupt):
-        _serve(device, lambda connection: _published(connection, connection_file))
+        service = _load(device)
+        with other_door(service):
+            _serve(service, lambda connection: _published(connection, connection_file))
 
 
 def serve_parent(device: str) -> None:
@@ -42,35 +52,28 @@ def serve_parent(device: str) -> None:
         os._exit(0)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    _serve(device, _announced)
+    _serve(_load(device), _announced)
 
 
 def _serve(
-    device: str, publish: Callable[[client.Connection], AbstractContextManager[None]]
+    service: "Service", publish: Callable[[client.Connection], AbstractContextManager[None]]
 ) -> None:
-    import uvicorn
-
     from gazesmith.server.routes import create_app
 
-    # asyncio turns Nagle's 40 ms delay off only on sockets that name their protocol.
-    with socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
-        listener.bind((client.HOST, 0))
+    with bind(client.HOST, 0) as listener:
         connection = client.Connection(
             listener.getsockname()[1], secrets.token_urlsafe(32), secrets.token_urlsafe(16)
         )
-        config = uvicorn.Config(
-            create_app(connection, device),
-            log_level="warning",
-            lifespan="off",
-            ws="none",
-            proxy_headers=False,
-            limit_concurrency=_MAX_CONNECTIONS,
-            timeout_graceful_shutdown=1,
-        )
-        config.load()
-        listener.listen()
+        admit = functools.partial(admit_local, connection)
+        server = make_server(create_app(service, admit, connection.instance))
         with publish(connection):
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
+
+
+def _load(device: str) -> "Service":
+    from gazesmith.server.routes import load_service  # which takes seconds to import
+
+    return load_service(device)
 
 
 @contextlib.contextmanager
@@ -81,10 +84,7 @@ def _announced(connection: client.Connection) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _published(connection: client.Connection, path: Path) -> Iterator[None]:
-    try:
-        client.write_connection(connection, path)
-    except AddonError as error:
-        raise GazesmithError(str(error)) from error
+    client.write_connection(connection, path)
     try:
         print(f"Ready. The connection is in {path}. Press Ctrl+C to stop.", flush=True)
         yield
@@ -94,8 +94,9 @@ def _published(connection: client.Connection, path: Path) -> Iterator[None]:
                 path.unlink()
 
 
-def _check_vacant(path: Path) -> None:
+def check_vacant(path: Path) -> None:
     """Only the connection file of a server that has gone may be replaced."""
+    check_output(path)
     if not path.exists():
         return
     cure = "or name another file with --connection-file."

@@ -1,6 +1,8 @@
 """The routes. They decode, queue and encode; `work` does the rest."""
 
 import json
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
@@ -9,19 +11,30 @@ from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import StreamingResponse
 
 from gazesmith import __version__
 from gazesmith.server import eyes, work
-from gazesmith.server.guard import Guard, refusal
-from gazesmith.server.jobs import MAX_JOBS, JobQueue, QueueFullError, Work
+from gazesmith.server.guard import Admit, Guard, refusal
+from gazesmith.server.jobs import JobQueue, QueueFullError, Work
 from gazesmith_blender import wire
-from gazesmith_blender.client import Connection
 from gazesmith_blender.protocol import PROTOCOL_VERSION, Shot
 from gazesmith_blender.validation import ProtocolError, check_shot
 
 MAX_WAIT_S = 10.0
 
 _NO_SUCH_JOB = "There is no such job. It was deleted, or nobody asked after it for too long."
+_PIECE_BYTES = 256 * 2**10
+
+
+@dataclass(frozen=True)
+class Service:
+    """The warm models and their queue, which all of a server's doors share."""
+
+    device: str
+    made_by: dict[str, str]
+    jobs: JobQueue
 
 
 async def _read_body(request: Request) -> bytes:
@@ -35,41 +48,86 @@ def shipped_catalog() -> wire.Catalog:
     return wire.decode(wire.Catalog, json.dumps(work.catalog()).encode(), strict=False)
 
 
-def create_app(connection: Connection, device: str) -> FastAPI:
-    """Load the models and return the application that serves them."""
-    greeting = wire.Hello(
-        PROTOCOL_VERSION, connection.instance, work.warm_up(device), shipped_catalog()
+def load_service(device: str) -> Service:
+    return Service(device, work.warm_up(device), JobQueue())
+
+
+def create_app(service: Service, admit: Admit, instance: str) -> FastAPI:
+    app = FastAPI(
+        title="Gazesmith",
+        version=__version__,
+        openapi_url="/v1/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        # A collector that the host has set up would be sent exceptions, which may quote a profile.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    jobs = JobQueue()
-    router = APIRouter(
+    app.include_router(_work_routes(service, instance))
+    app.add_middleware(Guard, admit=admit)
+    for kind in (HTTPException, RequestValidationError, ProtocolError, ClientDisconnect):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+def new_router() -> APIRouter:
+    return APIRouter(
         prefix="/v1",
         dependencies=[Depends(HTTPBearer())],  # for the description; the guard does the checking
         responses={"4XX": _describe(wire.Refusal)},
     )
 
-    def submit(job: Work) -> Response:
+
+def described(
+    request: type, answer: type = wire.JobStatus, status: int = HTTPStatus.ACCEPTED
+) -> dict[str, Any]:
+    """A route's options for OpenAPI."""
+    return {
+        "status_code": status,
+        "responses": {int(status): _describe(answer)},
+        "openapi_extra": {"requestBody": {"required": True, **_describe(request)}},
+    }
+
+
+def reply(message: object, status: int = HTTPStatus.OK) -> Response:
+    """In pieces, or uvicorn would call it sent at once, and hang up on a slow network."""
+    body = wire.encode(message)
+
+    async def pieces() -> AsyncIterator[bytes]:
+        for start in range(0, len(body), _PIECE_BYTES):
+            yield body[start : start + _PIECE_BYTES]
+
+    headers = {"Content-Length": str(len(body))}
+    return StreamingResponse(pieces(), status, headers, "application/json")
+
+
+def _work_routes(service: Service, instance: str) -> APIRouter:
+    greeting = wire.Hello(PROTOCOL_VERSION, instance, service.made_by, shipped_catalog())
+    device, jobs, router = service.device, service.jobs, new_router()
+
+    def submit(http: Request, job: Work) -> Response:
+        size_bytes = int(http.headers["content-length"])
         try:
-            return _reply(jobs.submit(job), HTTPStatus.ACCEPTED)
-        except QueueFullError:
-            raise HTTPException(
-                HTTPStatus.TOO_MANY_REQUESTS,
-                f"The backend already has {MAX_JOBS} jobs. Try again when one has ended.",
-            ) from None
+            return reply(jobs.submit(job, http.user, size_bytes), HTTPStatus.ACCEPTED)
+        except QueueFullError as error:
+            message = f"{error} Try again when one has ended."
+            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, message) from None
 
     @router.get("/hello", responses={200: _describe(wire.Hello)})
     def hello() -> Response:
         """The versions, the device, the personas and the styles."""
-        return _reply(greeting)
+        return reply(greeting)
 
-    @router.post("/performances", **_job_route(Shot))
-    def start_performance(body: Body) -> Response:
+    @router.post("/performances", **described(Shot))
+    def start_performance(http: Request, body: Body) -> Response:
         """Queue a shot. The finished job holds `take`."""
         shot = wire.decode(Shot, body)
         check_shot(shot)
-        return submit(lambda progress: work.perform(shot, device, progress))
+        return submit(http, lambda progress: work.perform(shot, device, progress))
 
-    @router.post("/profiles", **_job_route(wire.ProfileRequest))
-    def start_profile(body: Body) -> Response:
+    @router.post("/profiles", **described(wire.ProfileRequest))
+    def start_profile(http: Request, body: Body) -> Response:
         """Queue one person's recordings. The finished job holds `profile_json`."""
         recordings = [
             (_label(recording.name), recording)
@@ -77,63 +135,53 @@ def create_app(connection: Connection, device: str) -> FastAPI:
         ]
         if not 0 < len(recordings) <= wire.MAX_RECORDINGS:
             raise ProtocolError(f"Send from 1 to {wire.MAX_RECORDINGS} recordings.")
-        return submit(lambda progress: work.make_profile(recordings, device, progress))
+        return submit(http, lambda progress: work.make_profile(recordings, device, progress))
 
-    @router.post("/curves", **_job_route(wire.Recording))
-    def start_curve(body: Body) -> Response:
+    @router.post("/curves", **described(wire.Recording))
+    def start_curve(http: Request, body: Body) -> Response:
         """Queue a recording to be read. The finished job holds `curve`."""
         recording = wire.decode(wire.Recording, body)
-        return submit(lambda progress: work.make_curve(_label(recording.name), recording))
+        return submit(http, lambda progress: work.make_curve(_label(recording.name), recording))
 
-    @router.post("/eyes", **_job_route(wire.EyesRequest))
-    def start_eyes(body: Body) -> Response:
+    @router.post("/eyes", **described(wire.EyesRequest))
+    def start_eyes(http: Request, body: Body) -> Response:
         """Queue a pair of eyeballs. The finished job holds `eyes`."""
         request = wire.decode(wire.EyesRequest, body)
-        return submit(lambda progress: eyes.make_eyes(request, progress))
+        return submit(http, lambda progress: eyes.make_eyes(request, progress))
 
-    @router.post("/thumbnails", **_job_route(wire.ThumbnailsRequest))
-    def start_thumbnails(body: Body) -> Response:
+    @router.post("/thumbnails", **described(wire.ThumbnailsRequest))
+    def start_thumbnails(http: Request, body: Body) -> Response:
         """Queue small pictures of irises. The finished job holds `thumbnails`."""
         request = wire.decode(wire.ThumbnailsRequest, body)
         if not 0 < len(request.seeds) <= wire.MAX_THUMBNAILS:
             raise ProtocolError(f"Send from 1 to {wire.MAX_THUMBNAILS} seeds.")
-        return submit(lambda progress: eyes.make_thumbnails(request, progress))
+        return submit(http, lambda progress: eyes.make_thumbnails(request, progress))
 
-    @router.post("/anonymizations", **_job_route(wire.AnonymizeRequest))
-    def start_anonymization(body: Body) -> Response:
+    @router.post("/anonymizations", **described(wire.AnonymizeRequest))
+    def start_anonymization(http: Request, body: Body) -> Response:
         """Queue a video, or pictures of one person's eye. The finished job holds `anonymized`."""
         from gazesmith.server import anonymize  # FFmpeg and OpenCV would slow every start
 
         request = wire.decode(wire.AnonymizeRequest, body)
         anonymize.check_request(request)
-        return submit(lambda progress: anonymize.run(request, device, progress))
+        return submit(http, lambda progress: anonymize.run(request, device, progress))
 
     @router.get("/jobs/{job_id}", responses={200: _describe(wire.JobStatus)})
-    def get_job(job_id: str, wait_s: Annotated[float, Query(ge=0, le=MAX_WAIT_S)] = 0) -> Response:
+    def get_job(
+        http: Request, job_id: str, wait_s: Annotated[float, Query(ge=0, le=MAX_WAIT_S)] = 0
+    ) -> Response:
         """A job's state. Answers as soon as the job ends, or after `wait_s`."""
-        if status := jobs.status(job_id, wait_s):
-            return _reply(status)
+        if status := jobs.status(job_id, wait_s, http.user):
+            return reply(status)
         raise HTTPException(HTTPStatus.NOT_FOUND, _NO_SUCH_JOB)
 
     @router.delete("/jobs/{job_id}", status_code=HTTPStatus.NO_CONTENT)
-    def delete_job(job_id: str) -> None:
+    def delete_job(http: Request, job_id: str) -> None:
         """Cancel a job, or free a finished one's place in the queue."""
-        if not jobs.delete(job_id):
+        if not jobs.delete(job_id, http.user):
             raise HTTPException(HTTPStatus.NOT_FOUND, _NO_SUCH_JOB)
 
-    app = FastAPI(
-        title="Gazesmith",
-        version=__version__,
-        openapi_url="/v1/openapi.json",
-        docs_url=None,
-        redoc_url=None,
-        generate_unique_id_function=lambda route: route.name,
-    )
-    app.include_router(router)
-    app.add_middleware(Guard, connection=connection)
-    for kind in (HTTPException, RequestValidationError, ProtocolError):
-        app.add_exception_handler(kind, _refuse)
-    return app
+    return router
 
 
 def _label(name: str) -> str:
@@ -142,13 +190,9 @@ def _label(name: str) -> str:
     return plain[-60:].strip(". ") or "recording"
 
 
-def _reply(message: object, status: int = HTTPStatus.OK) -> Response:
-    return Response(wire.encode(message), status, media_type="application/json")
-
-
 def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return refusal(error.status_code, error.detail)
+        return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"{first['loc'][-1]}: {first['msg']}.")
@@ -159,12 +203,4 @@ def _describe(kind: type) -> dict[str, Any]:
     return {
         "description": kind.__doc__,
         "content": {"application/json": {"schema": wire.schema(kind)}},
-    }
-
-
-def _job_route(request: type) -> dict[str, Any]:
-    return {
-        "status_code": HTTPStatus.ACCEPTED,
-        "responses": {202: _describe(wire.JobStatus)},
-        "openapi_extra": {"requestBody": {"required": True, **_describe(request)}},
     }

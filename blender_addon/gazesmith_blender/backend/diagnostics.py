@@ -20,6 +20,7 @@ def backend_report() -> list[str]:
         f"Python {platform.python_version()} on {platform.platform()}",
         f"Packed backend: {wheel.name if (wheel := payload.wheel()) else 'none'}",
         f"Chosen backend: {state.preferred.program if state.preferred else 'none'}",
+        f"Studio box: {'in use' if session.uses_box() else 'not in use'}",
         f"Connection file: {'present' if client.default_connection_file().exists() else 'none'}",
     ]
     lines += [

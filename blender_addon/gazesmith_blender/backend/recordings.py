@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import client, wire
 from ..errors import AddonError
-from ..files import write_private
+from ..files import check_writable, write_private
 from ..validation import ProtocolError
 from . import session
 
@@ -58,10 +58,7 @@ def _list_files(source: Path) -> list[Path]:
 def _check_folder(folder: Path, source: Path) -> None:
     if folder.is_dir() and folder.samefile(source if source.is_dir() else source.parent):
         raise AddonError(f"{folder} holds the originals. Choose another folder for the output.")
-    # Found out now, and not after an hour's work.
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise AddonError(f"Cannot write in {folder}. Choose a folder that you can write to.")
+    check_writable(folder)
 
 
 def _read(paths: list[Path], source: Path) -> tuple[wire.File, ...]:

@@ -5,15 +5,16 @@ import importlib.util
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import client, wire
 from ..errors import AddonError
+from ..pairing import Box
 from ..protocol import Shot, Take
 from ..validation import check_shot
-from . import payload
+from . import box, payload
 from .launch import OwnBackend, Recipe
 
 NOT_SET_UP = "The backend is not set up yet. Press Set Up Backend in the add-on's preferences."
@@ -24,6 +25,8 @@ class State:
     """What is known about the backend. The panels read it and never wait."""
 
     preferred: Recipe | None = None  # set by the add-on's preferences
+    use_box: bool = False  # likewise
+    is_online: Callable[[], bool] = lambda: False  # Blender's Allow Online Access, as it is now
     own: OwnBackend | None = None
     hello: wire.Hello | None = None  # from the backend that answered last
 
@@ -65,7 +68,7 @@ def greet(progress: client.Progress | None = None) -> wire.Hello:
 
 def start_early() -> None:
     """Let the backend load its models while the caller does something else."""
-    if _connection_file() is None:
+    if _connection_file() is None and not uses_box():
         # The job that needs the backend reports what is wrong with it.
         with contextlib.suppress(AddonError):
             _own_backend()
@@ -81,7 +84,13 @@ def stop() -> None:
 
 def is_available() -> bool:
     """Whether there is a backend to try."""
-    return _recipe() is not None or _connection_file() is not None
+    return uses_box() or _recipe() is not None or _connection_file() is not None
+
+
+def uses_box() -> bool:
+    """Whether work goes to a studio box. A backend that the environment names comes first."""
+    named = os.environ.get("GAZESMITH_CONNECTION") or os.environ.get("GAZESMITH_PYTHON")
+    return state.use_box and not named and os.path.lexists(box.record_path())
 
 
 def catalog() -> wire.Catalog:
@@ -89,9 +98,31 @@ def catalog() -> wire.Catalog:
     return state.hello.catalog if state.hello else payload.catalog()
 
 
-@contextlib.contextmanager
-def connected(progress: client.Progress) -> Iterator[client.Connection]:
+def connected(progress: client.Progress) -> contextlib.AbstractContextManager[client.Backend]:
     """A backend that has shaken hands, started if need be."""
+    if uses_box() and (paired := box.remembered()):
+        return _on_box(paired, progress)
+    return _on_this_computer(progress)
+
+
+@contextlib.contextmanager
+def _on_box(paired: Box, progress: client.Progress) -> Iterator[Box]:
+    """This computer never stands in for the box, since another device gives another take."""
+    state.hello = None
+    if not state.is_online():
+        raise AddonError(box.OFFLINE)
+    paired, state.hello = box.reach(paired, progress)
+    try:
+        yield paired
+    except client.BackendGoneError as error:
+        state.hello = None
+        raise AddonError(
+            f"{paired.name} stopped answering. Nothing was changed. {box.CURE}"
+        ) from error
+
+
+@contextlib.contextmanager
+def _on_this_computer(progress: client.Progress) -> Iterator[client.Connection]:
     own = None
     try:
         connection = _running_backend()

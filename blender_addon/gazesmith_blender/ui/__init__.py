@@ -4,6 +4,7 @@ import bpy
 
 from . import (
     anonymize,
+    box,
     direction,
     eyes,
     life,
@@ -17,11 +18,13 @@ from . import (
     tasks,
     window_state,
 )
+from .gallery import gallery
 
 _MODULES = (
     eyes,
     window_state,
     tasks,
+    box,
     preferences,
     life,
     direction,
@@ -48,7 +51,7 @@ def register() -> None:
 def unregister() -> None:
     preferences.cancel_set_up()
     tasks.unregister()
-    eyes.gallery.close()
+    gallery.close()
     sight_lines.unregister()
     recording.unregister()
     del bpy.types.WindowManager.gazesmith

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import AddonPreferences, Context, Event, Operator, UILayout
 
 from .. import api, backend, client
 from ..backend import diagnostics, install, payload, session
 from ..backend.launch import Recipe
 from ..errors import AddonError
-from . import widgets
+from ..pairing import Box
+from . import box_panel, widgets
 from .subject import shown_character
 from .tasks import Steps, Task, TaskOperator, activity, in_thread, redraw
 
@@ -51,6 +52,11 @@ def choose_backend() -> None:
         except AddonError as error:
             activity.errors[BACKEND] = str(error)
     session.state.preferred = Recipe(program, addon.preferences.device) if program else None
+    session.state.use_box = bool(addon and addon.preferences.use_box)
+    session.state.is_online = lambda: bpy.app.online_access  # a flag, safe to read on any thread
+    if session.state.use_box:
+        box_panel.refresh()
+    set_up.outdated &= not session.uses_box()
     set_up.available = session.is_available()
     if set_up.available:
         activity.errors = {k: v for k, v in activity.errors.items() if v != session.NOT_SET_UP}
@@ -61,6 +67,14 @@ def require_backend() -> None:
     choose_backend()
     if not set_up.available:
         raise AddonError(session.NOT_SET_UP)
+
+
+def switch_backend() -> None:
+    """Drop what is known of the last backend, when a box comes into use or goes out of it."""
+    session.state.hello = box_panel.known.found = None
+    for subject in (BACKEND, box_panel.BOX):
+        activity.errors.pop(subject, None)
+    choose_backend()
 
 
 def _program_at(path: Path) -> Path:
@@ -104,22 +118,37 @@ class Preferences(AddonPreferences):
         ],
         update=lambda self, context: choose_backend(),
     )
+    use_box: BoolProperty(
+        name="Use a Studio Box",
+        description="Run the models on a computer on your network. "
+        "Shots, profiles, recordings and pictures are sent to it, encrypted",
+        update=lambda self, context: switch_backend(),
+    )
 
     def draw(self, context: Context) -> None:
         layout = self.layout
         layout.use_property_split = True
         layout.use_property_decorate = False
         widgets.paragraph(layout, context, *state_of_backend())
-        if not self.backend_path:
+        here = not _box_in_use()
+        if here and not self.backend_path:
             draw_set_up(layout, context)
             layout.row().prop(self, "torch_build", expand=True)
         elif error := activity.errors.get(BACKEND):
             widgets.problem(layout, context, error)
-        layout.prop(self, "backend_path")
-        layout.prop(self, "device")
+        if here:
+            layout.prop(self, "backend_path")
+            layout.prop(self, "device")
+        layout.prop(self, "use_box")
+        if self.use_box:
+            box_panel.draw(layout.box(), context)
         row = layout.row()
         row.operator(GAZESMITH_OT_check_backend.bl_idname, icon="PLAY")
         row.operator(GAZESMITH_OT_copy_diagnostics.bl_idname, icon="COPYDOWN")
+
+
+def _box_in_use() -> Box | None:
+    return box_panel.known.paired if session.state.use_box else None
 
 
 def state_of_backend() -> tuple[str, str]:
@@ -128,6 +157,8 @@ def state_of_backend() -> tuple[str, str]:
     if hello := session.state.hello:
         version, device = (hello.made_by.get(name, "?") for name in ("gazesmith", "device"))
         return f"Backend {version} works, on {device.upper()}.", "CHECKMARK"
+    if paired := _box_in_use():
+        return f"Shots, profiles, recordings and pictures go to {paired.name}.", "CHECKMARK"
     if set_up.available:
         return "The backend starts when it is first needed.", "CHECKMARK"
     return "Gazesmith runs its models in a backend on this computer. Set it up once.", "INFO"
@@ -146,9 +177,7 @@ def draw_set_up(layout: UILayout, context: Context) -> None:
     row.enabled = bpy.app.online_access
     row.operator(GAZESMITH_OT_set_up_backend.bl_idname, text=text, icon="IMPORT")
     if not bpy.app.online_access:
-        row = layout.row()
-        row.use_property_split = False
-        row.prop(context.preferences.system, "use_online_access", text="Allow Online Access")
+        widgets.online_access_switch(layout, context)
     if error := activity.errors.get(BACKEND):
         widgets.problem(layout, context, error)
 

@@ -1,0 +1,115 @@
+"""Searching for a studio box, pairing with it and forgetting it."""
+
+import contextlib
+
+import bpy
+from bpy.props import StringProperty
+from bpy.types import Context, Event, Operator
+
+from .. import client
+from ..backend import box, discovery, session
+from ..errors import AddonError
+from . import preferences, widgets
+from .box_panel import BOX, known
+from .tasks import Steps, TaskOperator, in_thread
+
+_DIALOG_WIDTH_PX = 440
+
+
+def _require_network() -> None:
+    if not session.state.use_box:
+        raise AddonError("Turn on Use a Studio Box in the add-on's preferences.")
+    if not bpy.app.online_access:
+        raise AddonError(box.OFFLINE)
+
+
+class _BoxTask(TaskOperator):
+    bl_options = {"INTERNAL"}  # not REGISTER, which would copy a code to the Info log
+    uses_scene = False
+
+    def subject(self, context: Context) -> str:
+        return BOX
+
+
+class _Pairing:
+    address: StringProperty(
+        name="Address", description="The box's host name or IPv4 address", options={"SKIP_SAVE"}
+    )
+    code: StringProperty(
+        name="Code", description="From `gazesmith lan code` on the box", options={"SKIP_SAVE"}
+    )
+
+
+class GAZESMITH_OT_find_boxes(_BoxTask):
+    """List the computers on this network that run `gazesmith serve --lan`"""
+
+    bl_idname = "gazesmith.find_boxes"
+    bl_label = "Search the Network"
+
+    def steps(self, context: Context) -> Steps[str]:
+        _require_network()
+        label = "Searching"
+        known.found = yield from in_thread(
+            lambda report: discovery.search(lambda done: report(done, label)), (0.0, label)
+        )
+        return f"Found {widgets.count(len(known.found), 'computer')}"
+
+
+class GAZESMITH_OT_pair_box(_Pairing, _BoxTask):
+    """Check the box against its code, and send it this add-on's work from now on"""
+
+    bl_idname = "gazesmith.pair_box"
+    bl_label = "Pair"
+
+    def steps(self, context: Context) -> Steps[str]:
+        _require_network()
+        address, code = self.address, self.code
+        paired = yield from in_thread(lambda _: box.pair(address, code), (0.0, "Pairing"))
+        preferences.switch_backend()
+        return f"Paired with {paired.name}"
+
+
+class GAZESMITH_OT_choose_box(_Pairing, Operator):
+    """Pair with a box, by a code that was made on it"""
+
+    bl_idname = "gazesmith.choose_box"
+    bl_label = "Pair with a Studio Box"
+    bl_options = {"INTERNAL"}
+
+    def draw(self, context: Context) -> None:
+        self.layout.prop(self, "address")
+        self.layout.prop(self, "code")
+        self.layout.label(text="For a code, run `gazesmith lan code` on the box.", icon="INFO")
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        return context.window_manager.invoke_props_dialog(
+            self, width=_DIALOG_WIDTH_PX, confirm_text="Pair"
+        )
+
+    def execute(self, context: Context) -> set[str]:
+        bpy.ops.gazesmith.pair_box("INVOKE_DEFAULT", address=self.address, code=self.code)
+        return {"FINISHED"}
+
+
+class GAZESMITH_OT_forget_box(_BoxTask):
+    """Delete this user's token, here and on the box. Pairing again takes a new code"""
+
+    bl_idname = "gazesmith.forget_box"
+    bl_label = "Forget"
+
+    def steps(self, context: Context) -> Steps[str]:
+        forgotten = box.forget()
+        preferences.switch_backend()
+        if forgotten and session.state.use_box and bpy.app.online_access:
+            with contextlib.suppress(AddonError):
+                yield from in_thread(lambda _: client.unpair(forgotten), (0.0, "Telling the box"))
+                return f"Forgot {forgotten.name}"
+        return "Forgot the box. It was not told, so run `gazesmith lan revoke` on it"
+
+
+CLASSES = (
+    GAZESMITH_OT_find_boxes,
+    GAZESMITH_OT_pair_box,
+    GAZESMITH_OT_choose_box,
+    GAZESMITH_OT_forget_box,
+)
