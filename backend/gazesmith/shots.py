@@ -75,6 +75,13 @@ class Outputs:
     clip: Path | None = None  # made of the frames
     keep_frames: bool = False  # those that are there already are of this very shot
 
+    def pictures(self, frames: tuple[int, int]) -> dict[int, Path]:
+        assert self.frames
+        return {
+            frame: self.frames.absolute() / f"{self.stem}_{frame:04d}.png"
+            for frame in range(frames[0], frames[1] + 1)
+        }
+
 
 def choose(profile: str | None, style: str | None) -> dict[str, str]:
     """Check a persona or profile file and a style or style file, and give `Direction.choices`."""
@@ -148,11 +155,7 @@ def animate_shot(
         outcome: Outcome = blender.call("gazesmith.scenes.animate:animate_scene", arguments)
     written(outcome)
     if outputs.frames:
-        first, last = outcome["frames"]
-        pictures = {
-            frame: outputs.frames.absolute() / f"{outputs.stem}_{frame:04d}.png"
-            for frame in range(first, last + 1)
-        }
+        pictures = outputs.pictures(outcome["frames"])
         _render(staged_path, pictures, outputs.keep_frames, blender)
         if outputs.clip:
             made_by = credit(outcome["characters"][0]["made_by"])

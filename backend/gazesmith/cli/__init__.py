@@ -9,6 +9,7 @@ from gazesmith.cli import (
     addon,
     animate,
     anonymize,
+    batch,
     convert,
     demo,
     doctor,
@@ -33,6 +34,7 @@ app = typer.Typer(
 
 app.command()(demo.demo)
 app.command()(animate.animate)
+app.command()(batch.batch)
 app.command()(enrich.enrich)
 app.command()(profile.profile)
 app.command()(convert.convert)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from gazesmith.cli.console import progress_bar
-from gazesmith.scenes.job import Performed, credit
+from gazesmith.scenes.job import Performed, described
 
 Blender = Annotated[
     Path | None,
@@ -42,10 +42,4 @@ def stage_bars() -> Iterator[StageBars]:
 
 
 def print_character(character: Performed) -> None:
-    print(character["name"])
-    rows = [(part, names or "none") for part, names in character["controls"].items()]
-    rows += [("result", line) for line in character["summary"]]
-    rows += [("note", line) for line in character["notes"]]
-    rows.append(("made by", credit(character["made_by"])))
-    for label, text in rows:
-        print(f"  {label:<9}{text}")
+    print(*described(character), sep="\n")

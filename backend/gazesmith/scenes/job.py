@@ -73,6 +73,14 @@ class Outcome(TypedDict):
     fps: float
 
 
+def described(character: Performed) -> list[str]:
+    rows = [(part, names or "none") for part, names in character["controls"].items()]
+    rows += [("result", line) for line in character["summary"]]
+    rows += [("note", line) for line in character["notes"]]
+    rows.append(("made by", credit(character["made_by"])))
+    return [character["name"], *(f"  {label:<9}{text}" for label, text in rows)]
+
+
 def credit(made_by: dict[str, str]) -> str:
     """One line that names the versions, the models and the device."""
     return ", ".join(

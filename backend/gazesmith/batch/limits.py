@@ -1,0 +1,26 @@
+"""When a worker gives up waiting for Blender."""
+
+import time
+from collections.abc import Callable
+
+from gazesmith.errors import GazesmithError
+from gazesmith.farm import abandoned
+
+
+def check_wanted() -> None:
+    if abandoned():
+        raise GazesmithError("The batch was stopped.")
+
+
+def time_limit(limit_s: float) -> Callable[[], None]:
+    """A `Blender.watch`, whose clock starts now."""
+    deadline_s = time.monotonic() + limit_s
+
+    def watch() -> None:
+        check_wanted()
+        if time.monotonic() > deadline_s:
+            raise GazesmithError(
+                f"It passed its time limit of {limit_s:g} s. Raise time_limit_s, or shorten it."
+            )
+
+    return watch

@@ -1,0 +1,84 @@
+"""All that decides a task's result, in a form that can be stored and compared."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gazesmith import __version__
+from gazesmith.batch.digests import digest_file, digest_files, digest_json, located, relative
+from gazesmith.blender import Blender
+from gazesmith.errors import GazesmithError
+from gazesmith.imaging.assets import weights_path
+from gazesmith.motion.assets import STYLES, models_folder
+from gazesmith.scenes.job import credit
+from gazesmith_blender import backend
+from gazesmith_blender.errors import AddonError
+
+if TYPE_CHECKING:
+    from gazesmith.batch.job import Task
+
+Tools = dict[str, str]
+
+_IRIS = "iris weights"
+_MODEL_SUFFIXES = (".safetensors", ".json", ".npz", ".toml")
+_SHORT = 12
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: dict[str, Any]
+    inputs: dict[str, str | None]  # digests, by path from the output folder
+    tools: Tools
+
+
+def recipe_of(task: "Task", scene_files: dict[str, str | None], tools: Tools, base: Path) -> Recipe:
+    """Which outputs are wanted is left out, so that frames are kept when a clip is added."""
+    shot = task.shot
+    settings = asdict(shot.direction) | asdict(shot.view)
+    for name, value in settings.pop("choices").items():
+        settings[name] = relative(Path(value), base) if value and name.endswith("_path") else value
+    settings |= {"scene": relative(shot.scene, base), "gaze": task.curve_digest}
+    draws_irises = shot.direction.eyes is not None and not shot.direction.procedural_iris
+    return Recipe(
+        settings=json.loads(json.dumps(settings)),  # as it will be read back
+        inputs=digest_files(shot.files(), base) | scene_files,
+        tools={name: tool for name, tool in tools.items() if name != _IRIS or draws_irises},
+    )
+
+
+def differences(was: Recipe, now: Recipe, base: Path) -> list[str]:
+    """The names of the settings, files and tools that differ."""
+    files = [located(name, base).name for name in _differing(was.inputs, now.inputs)]
+    settings = [name.removesuffix("_path") for name in _differing(was.settings, now.settings)]
+    return list(dict.fromkeys([*settings, *files, *_differing(was.tools, now.tools)]))
+
+
+def _differing(was: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [name for name in was | now if was.get(name) != now.get(name)]
+
+
+def find_tools(blender: Blender) -> Tools:
+    """The versions and the weights on this machine."""
+    tools = {
+        "gazesmith": __version__,
+        "Blender": blender.call("gazesmith.scenes.about:version", {}),
+    }
+    if os.environ.get("GAZESMITH_CONNECTION"):
+        try:
+            made_by = backend.greet().made_by
+        except AddonError as error:
+            raise GazesmithError(str(error)) from error
+        tools["server"] = credit({part: made_by[part] for part in made_by if part != "device"})
+    return tools | find_weights()
+
+
+def find_weights() -> Tools:
+    models = models_folder()
+    paths = [*models.glob("*"), *models.glob("personas/*"), *STYLES.glob("*")]
+    motion = {path.name: digest_file(path) for path in paths if path.suffix in _MODEL_SUFFIXES}
+    return {
+        "motion weights": digest_json(motion)[:_SHORT],
+        _IRIS: (digest_file(weights_path("controleye-iris")) or "none")[:_SHORT],
+    }
