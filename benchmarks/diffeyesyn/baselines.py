@@ -6,6 +6,7 @@ from scipy.signal import butter, sosfiltfilt
 from gazesmith.gaze.saccades import typical_peak_deg_s
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack, runs
 from gazesmith.gaze.velocity import to_position
+from gazesmith.training.paper.signals import staircase_deg
 
 from .traits import FREQUENCIES_HZ, dissect
 
@@ -19,8 +20,8 @@ def length_of(curve: GazeTrack) -> int:
 
 def staircase(curve: GazeTrack) -> Array:
     """The paper's base: the nearest sample at every millisecond."""
-    nearest = np.floor(np.arange(length_of(curve) + 1) / RATE_HZ * curve.rate_hz + 0.5).astype(int)
-    return np.diff(curve.gaze_deg[nearest.clip(max=len(curve.time_s) - 1)], axis=0) * RATE_HZ
+    stairs_deg = staircase_deg(curve.gaze_deg, curve.rate_hz, length_of(curve) + 1)
+    return np.diff(stairs_deg, axis=0) * RATE_HZ
 
 
 def high_pass(curve: GazeTrack, recorded: Array) -> Array:

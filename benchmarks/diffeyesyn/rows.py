@@ -14,6 +14,7 @@ from gazesmith.gaze.track import RATE_HZ, Array
 from gazesmith.gaze.velocity import to_position
 from gazesmith.motion.habits import measure_habits
 from gazesmith.motion.models import load_models
+from gazesmith.training.paper.models import load_paper_models
 
 from . import baselines, gan
 from .material import Material
@@ -65,8 +66,6 @@ def _ours(title: str, folder: Path | None) -> Row:
 
 
 def _paper(folder: Path) -> Row:
-    from gazesmith.training.paper.sampler import load_paper_models
-
     models = load_paper_models(folder)
 
     def make(curve: GazeTrack, donor: Donor, seed: int) -> Array:

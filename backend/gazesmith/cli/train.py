@@ -22,6 +22,13 @@ class Model(StrEnum):
     controleye_iris = "controleye-iris"
 
 
+class Config(StrEnum):
+    shipped = "shipped"
+    paper = "paper"
+
+
+FROM_GAZE = (Model.embedder, Model.diffeyesyn, Model.personas)
+PAPER_STEPS = {Model.embedder: 40_000, Model.diffeyesyn: 1_000_000}
 SHIPPED_STEPS = {
     Model.embedder: 2000,
     Model.diffeyesyn: 14000,
@@ -36,13 +43,16 @@ def train(
     model: Annotated[Model, typer.Argument(help="diffeyesyn and personas need the embedder.")],
     data: Annotated[
         Path | None,
-        typer.Option(help="A folder of recordings or pictures with an index.csv. pose needs none."),
+        typer.Option(
+            help="A folder of recordings or pictures with an index.csv. Recordings may instead be "
+            "in a sub-folder for each person, or be GazeBase as downloaded. pose needs none."
+        ),
     ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for weights and checkpoints.")
     ] = Path("runs"),
     steps: Annotated[
-        int | None, typer.Option(min=1, help="By default, as many as the shipped model had.")
+        int | None, typer.Option(min=1, help="By default, as many as the configuration has.")
     ] = None,
     stable_diffusion: Annotated[
         Path | None,
@@ -52,21 +62,31 @@ def train(
     ] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    config: Annotated[
+        Config,
+        typer.Option(help="paper is the DiffEyeSyn paper's embedder or diffeyesyn, for a GPU."),
+    ] = Config.shipped,
 ) -> None:
     """Train a model. Started again, it carries on from its last checkpoint.
 
     Example: gazesmith train embedder --data recordings -o runs
     """
     from gazesmith.motion.device import choose_device
+    from gazesmith.training.corpus import survey
     from gazesmith.training.loop import Run
 
     if data is None and model != Model.pose:
-        raise GazesmithError(f"{model} learns from data. Give --data a folder with an index.csv.")
+        raise GazesmithError(f"{model} learns from data. Give --data the folder that holds it.")
     if stable_diffusion and not model.startswith("controleye"):
         raise GazesmithError(f"--stable-diffusion is for the controleye models, not for {model}.")
+    if config == Config.paper and model not in PAPER_STEPS:
+        raise GazesmithError(f"--config paper is for embedder and diffeyesyn, not for {model}.")
     data = data or Path()
-    recipe = importlib.import_module(f"gazesmith.training.{model.name}")
-    steps = steps or SHIPPED_STEPS.get(model, 0)
+    if model in FROM_GAZE and not (data / "index.csv").is_file():
+        typer.echo("\n".join(survey(data).describe()))
+    package, lengths = ("paper.", PAPER_STEPS) if config == Config.paper else ("", SHIPPED_STEPS)
+    recipe = importlib.import_module(f"gazesmith.training.{package}{model.name}")
+    steps = steps or lengths.get(model, 0)
     with progress_bar(f"Training {model}") as progress:
         recipe.train(
             Run(
