@@ -11,12 +11,11 @@ from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from gazesmith.blender import call_in_blender
-from gazesmith.files import atomic_path, check_output
+from gazesmith.files import atomic_path, check_output, check_output_folder
 from gazesmith.gaze.track import GazeTrack
 from gazesmith.motion.plot import plot_before_after
 from gazesmith.scenes import Report
 from gazesmith.scenes.job import Performed, credit
-from gazesmith.shots import check_folder
 from gazesmith.video import write_clip
 
 BLEND, PLOT, CLIP = "fox.blend", "gaze.png", "before-after.mp4"
@@ -43,7 +42,7 @@ def make_demo(
     report: Report = lambda stage, done: None,
 ) -> Performed:
     """Write BLEND, PLOT and CLIP into `folder`."""
-    check_folder(folder)
+    check_output_folder(folder)
     for name in (BLEND, PLOT, CLIP):
         check_output(folder / name)
     with tempfile.TemporaryDirectory(prefix="gazesmith-") as scratch:

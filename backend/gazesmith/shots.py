@@ -1,28 +1,29 @@
-"""Animating a scene file and rendering it, from outside Blender."""
+"""Animating a scene file and rendering it, from outside Blender.
 
-import os
+The readers are imported on first use: scipy takes longer to load than many shots take to make.
+"""
+
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
 from gazesmith.blender import Blender
 from gazesmith.errors import GazesmithError
-from gazesmith.files import atomic_path, check_output
-from gazesmith.gaze.options import Options
-from gazesmith.gaze.read import files_of, read_path
-from gazesmith.motion.profile import load_profile, persona_names
-from gazesmith.motion.recorded import read_curve, thinned
+from gazesmith.files import atomic_path, check_output, check_output_folder
 from gazesmith.motion.style import load_style, style_names
 from gazesmith.scenes import Report
 from gazesmith.scenes.job import Direction, Outcome, View, credit
 from gazesmith.video import write_clip
+
+if TYPE_CHECKING:
+    from gazesmith.gaze.options import Options
 
 OUTPUT_SUFFIXES = (".blend", ".glb", ".fbx")
 MAX_CURVE_S = 3600.0
@@ -33,12 +34,16 @@ class Recording:
     """A gaze curve to follow in place of the scene's keys."""
 
     path: Path
-    options: Options = field(default_factory=Options)
+    options: "Options | None" = None
     head: bool = True
 
     def read(self) -> dict[str, Any]:
         """The fields of the add-on's `Curve`, as arrays."""
-        track = read_path(self.path, self.options)
+        from gazesmith.gaze.options import Options
+        from gazesmith.gaze.read import read_path
+        from gazesmith.motion.recorded import read_curve, thinned
+
+        track = read_path(self.path, self.options or Options())
         time_s = track.time_s - track.time_s[0]
         if time_s[-1] > MAX_CURVE_S:
             raise GazesmithError(
@@ -49,6 +54,11 @@ class Recording:
         parts = vars(curve if self.head else replace(curve, head_deg=None))
         known = {name: part for name, part in parts.items() if part is not None}
         return known | {"notes": np.array(track.notes, dtype=str)}
+
+    def files(self) -> list[Path]:
+        from gazesmith.gaze.read import files_of
+
+        return files_of(self.path)
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class Shot:
         """The scene, then the other files that are named here."""
         choices = self.direction.choices.items()
         chosen = [Path(path) for name, path in choices if name.endswith("_path") and path]
-        return [self.scene, *chosen, *(files_of(self.recording.path) if self.recording else ())]
+        return [self.scene, *chosen, *(self.recording.files() if self.recording else ())]
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,8 @@ def choose(profile: str | None, style: str | None) -> dict[str, str]:
     """Check a persona or profile file and a style or style file, and give `Direction.choices`."""
     choices: dict[str, str] = {}
     if profile is not None:
+        from gazesmith.motion.profile import load_profile, persona_names
+
         load_profile(profile)
         if profile in persona_names():
             choices |= {"persona": profile, "profile_path": ""}
@@ -107,7 +119,7 @@ def animate_file(
     direction: Direction,
     *,
     gaze: Path | None = None,
-    reading: Options | None = None,
+    reading: "Options | None" = None,
     head: bool = True,
     render: Path | None = None,
     view: View | None = None,
@@ -117,7 +129,7 @@ def animate_file(
     written: Callable[[Outcome], None] = lambda outcome: None,
 ) -> Path | None:
     """Check the paths, then `animate_shot` in a Blender of its own. Returns any clip's path."""
-    recording = Recording(gaze, reading or Options(), head) if gaze else None
+    recording = Recording(gaze, reading, head) if gaze else None
     shot = Shot(scene, direction, recording, view or View())
     _check_files(shot, output, render)
     clip = render / f"{output.stem}.mp4" if render else None
@@ -165,15 +177,6 @@ def animate_shot(
     return outcome
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse a folder that could not be made or written to, without making it."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise GazesmithError(f"{nearest} is not a folder. Choose another place to write.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise GazesmithError(f"Cannot write in {nearest}. Choose a folder that you can write to.")
-
-
 def _check_files(shot: Shot, output: Path, render: Path | None) -> None:
     scene, *others = shot.files()
     if not scene.is_file():
@@ -181,11 +184,10 @@ def _check_files(shot: Shot, output: Path, render: Path | None) -> None:
     if output.suffix.lower() not in OUTPUT_SUFFIXES:
         raise GazesmithError(f"Cannot write {output.name}. End its name in .blend, .glb or .fbx.")
     check_output(output, scene, *others)
-    check_folder(output.parent)
     if render:
         if render.absolute() == output.absolute():
             raise GazesmithError(f"{render} is the output file. Give --render a folder.")
-        check_folder(render)
+        check_output_folder(render)
         check_output(render / f"{output.stem}.mp4", scene, *others)
 
 

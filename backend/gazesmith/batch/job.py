@@ -19,9 +19,6 @@ from gazesmith.batch.folder import LOGS
 from gazesmith.batch.settings import CHECKS, DEFAULTS, READING, SWEEPS, suggestion, text
 from gazesmith.errors import GazesmithError
 from gazesmith.files import read_text
-from gazesmith.gaze.options import Options
-from gazesmith.gaze.screen import Screen
-from gazesmith.motion.profile import persona_names
 from gazesmith.motion.style import style_names
 from gazesmith.scenes.job import Direction, View
 from gazesmith.shots import Recording, Shot, choose
@@ -232,6 +229,8 @@ class _Reader:
         )
 
     def _choose(self, key: str, given: str) -> dict[str, str]:
+        from gazesmith.motion.profile import persona_names
+
         shipped = persona_names() if key == "profile" else style_names()
         if given not in shipped:
             path = self._locate(given)
@@ -259,6 +258,9 @@ class _Reader:
 
 
 def _recording(path: Path, settings: dict[str, Any]) -> Recording:
+    from gazesmith.gaze.options import Options
+    from gazesmith.gaze.screen import Screen
+
     columns, *screen, sample_rate = (settings[key] for key in READING)
     return Recording(path, Options(columns or "", Screen(*screen), sample_rate), settings["head"])
 

@@ -15,7 +15,7 @@ from gazesmith.batch.summary import Entry, Status, check_summary_path
 from gazesmith.batch.survey import Survey, Surveys, survey_scenes
 from gazesmith.errors import GazesmithError
 from gazesmith.farm import Farm
-from gazesmith.shots import check_folder
+from gazesmith.files import check_output_folder
 
 _MOST_NAMED = 4
 
@@ -56,7 +56,7 @@ def plan_job(
     job: Job, farm: Farm, blender: Path | None, force: bool, progress: Callable[[float], None]
 ) -> Plan:
     """Writes nothing. A scene that Blender cannot use fails its own shots and no others."""
-    check_folder(job.output)
+    check_output_folder(job.output)
     check_summary_path(job.output)
     surveys, faults = survey_scenes(job.tasks, job.output, farm, blender, progress)
     mistakes, steps = Mistakes(job.path), []

@@ -1,12 +1,15 @@
 """Asking the workers what only Blender can tell: its version, and what is in each scene."""
 
+import operator
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from gazesmith.batch.digests import changed_files, digest_file, digest_files, relative
+from gazesmith import __version__
+from gazesmith.batch.digests import changed_files, digest_files, relative
 from gazesmith.batch.folder import STATE
 from gazesmith.batch.job import Task
 from gazesmith.batch.limits import time_limit
@@ -37,7 +40,7 @@ class Surveys:
     VERSION: ClassVar[int] = 1
 
     tools: Tools
-    scenes: dict[str, Survey] = field(default_factory=dict)  # by path from the output folder
+    scenes: dict[str, Survey]  # by path from the output folder
 
     def save(self, base: Path) -> None:
         write_record(_path(base), self)
@@ -51,6 +54,25 @@ class _Visit:
     time_limit_s: float
     retries: int
 
+    def __call__(self) -> Survey:
+        # Taken first, so that a scene which is saved meanwhile is surveyed again.
+        own = digest_files([self.scene], self.base)
+        found = self._open(self.retries)
+        files = digest_files(map(Path, found["files"]), self.base) | own
+        first, last = found["frames"]
+        return Survey(
+            found["characters"], found["cameras"], (first, last), found["ease_frames"], files
+        )
+
+    def _open(self, retries: int) -> Contents:
+        try:
+            with Blender(self.blender, watch=time_limit(self.time_limit_s)) as blender:
+                return blender.call("gazesmith.scenes.survey:survey_scene", {"path": self.scene})
+        except GazesmithError:
+            if not retries:
+                raise
+        return self._open(retries - 1)
+
 
 def survey_scenes(
     tasks: Iterable[Task],
@@ -60,59 +82,38 @@ def survey_scenes(
     progress: Callable[[float], None],
 ) -> tuple[Surveys, dict[Path, str]]:
     """The surveys, and what is wrong with each scene that has none."""
-    (answer,) = run_tasks(ask_tools, [blender], farm)
-    surveys = Surveys(answer.result())
     earlier = read_record(_path(base), Surveys)
-    if earlier and all(earlier.tools.get(t) == surveys.tools[t] for t in ("gazesmith", "Blender")):
-        surveys.scenes.update(earlier.scenes)
-
+    known = earlier.scenes if earlier and earlier.tools.get("gazesmith") == __version__ else {}
     # Of the shots that share a scene, the most patient one counts.
     visits = {
         task.shot.scene: _Visit(task.shot.scene, base, blender, task.time_limit_s, task.retries)
         for task in sorted(tasks, key=lambda task: task.time_limit_s)
     }
-    for scene in list(visits):
-        survey = surveys.scenes.get(relative(scene, base))
+    questions: list[Callable[[], Any]] = [partial(ask_tools, blender)]
+    for scene, visit in visits.items():
+        survey = known.pop(relative(scene, base), None)
         if survey and not changed_files(survey.files, base):
-            del visits[scene]
+            known[relative(scene, base)] = survey
+        else:
+            questions.append(visit)
 
-    faults = {}
-    with closing(run_tasks(visit_scene, visits.values(), farm)) as visited:
-        for count, finished in enumerate(visited, 1):
-            name = relative(finished.task.scene, base)
-            surveys.scenes.pop(name, None)
+    tools, faults = {}, {}
+    with closing(run_tasks(operator.call, questions, farm)) as answers:
+        for count, answer in enumerate(answers, 1):
+            if not isinstance(answer.task, _Visit):
+                tools = answer.result()
+                continue
             try:
-                surveys.scenes[name] = finished.result()
+                known[relative(answer.task.scene, base)] = answer.result()
             except GazesmithError as error:
-                faults[finished.task.scene] = str(error)
-            progress(count / len(visits))
-    return surveys, faults
+                faults[answer.task.scene] = str(error)
+            progress(count / len(questions))
+    return Surveys(tools, known), faults
 
 
 def ask_tools(blender: Path | None) -> Tools:
     with Blender(blender, watch=time_limit(_START_LIMIT_S)) as running:
         return find_tools(running)
-
-
-def visit_scene(visit: _Visit) -> Survey:
-    # Taken first, so that a scene which is saved meanwhile is surveyed again.
-    own = {relative(visit.scene, visit.base): digest_file(visit.scene)}
-    contents = _open(visit, visit.retries)
-    files = digest_files(map(Path, contents["files"]), visit.base) | own
-    first, last = contents["frames"]
-    return Survey(
-        contents["characters"], contents["cameras"], (first, last), contents["ease_frames"], files
-    )
-
-
-def _open(visit: _Visit, retries: int) -> Contents:
-    try:
-        with Blender(visit.blender, watch=time_limit(visit.time_limit_s)) as blender:
-            return blender.call("gazesmith.scenes.survey:survey_scene", {"path": visit.scene})
-    except GazesmithError:
-        if not retries:
-            raise
-    return _open(visit, retries - 1)
 
 
 def _path(base: Path) -> Path:

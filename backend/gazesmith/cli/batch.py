@@ -96,7 +96,8 @@ def _teller(plan: "Plan", progress: Callable[[float], None]) -> "Callable[[Entry
         count += 1
         tries = f", attempt {entry.attempts}" if entry.attempts > 1 else ""
         how = f"failed. {entry.error}" if entry.error else f"made in {entry.seconds:.0f} s{tries}"
-        print(f"[{count}/{total}] {entry.name}: {how}", flush=True)
+        stream = sys.stderr if entry.error else sys.stdout
+        print(f"[{count}/{total}] {entry.name}: {how}", file=stream, flush=True)
         for note in entry.notes:
             print(f"    {note}", flush=True)
         progress(count / total)
@@ -112,4 +113,4 @@ def _print_ending(summary: "Summary", base: Path) -> None:
     print(f"{told}. See {base / SUMMARY}", flush=True)
     for entry in summary.tasks:
         if entry.status == "failed":
-            print(f"Failed: {entry.name}: {entry.error} Log: {base / entry.log}", file=sys.stderr)
+            print(f"Failed: {entry.name}. See {base / entry.log}", file=sys.stderr)
