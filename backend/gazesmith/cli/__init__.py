@@ -1,7 +1,9 @@
 """The command line: one thin module for each command."""
 
+import errno
 import os
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -53,13 +55,15 @@ def main() -> None:
     try:
         app()
     except (GazesmithError, AddonError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
+        _fail(str(error))
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            _fail(f"{error.strerror}. Make room for the output and in the temporary folder.")
         if error.filename is None:
             raise
-        print(
-            f"Error: Cannot use {error.filename}: {error.strerror}. Check the path.",
-            file=sys.stderr,
-        )
-        sys.exit(1)
+        _fail(f"Cannot use {error.filename}: {error.strerror}. Check the path.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(1)
