@@ -21,6 +21,23 @@ def scene():
 
 
 @pytest.fixture
+def gazesmith(monkeypatch, capsys, tmp_path):
+    """Runs the command line in `tmp_path`, and returns its status, stdout and stderr."""
+    from gazesmith import cli
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["gazesmith", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
 def rig_path():
     """Finds one of the shared rigs by its stem, such as "mpfb_rigify"."""
 

@@ -1,23 +1,4 @@
-import sys
-
 import pytest
-
-from gazesmith import cli
-
-
-@pytest.fixture
-def gazesmith(monkeypatch, capsys, tmp_path):
-    """Runs the command line in `tmp_path`, and returns its status, stdout and stderr."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        capsys.readouterr()
-        monkeypatch.setattr(sys, "argv", ["gazesmith", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            cli.main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
