@@ -1,5 +1,6 @@
 """The zip: that Blender takes it, that it stands alone, and that its wheel is a whole backend."""
 
+import fnmatch
 import importlib.util
 import io
 import os
@@ -75,7 +76,7 @@ def archive(tmp_path_factory):
 
 def wheel_in(archive):
     with zipfile.ZipFile(archive) as files:
-        (name,) = (name for name in files.namelist() if name.endswith(".whl"))
+        (name,) = fnmatch.filter(files.namelist(), f"{payload.FOLDER_NAME}/*.whl")
         return Path(name).name, files.read(name)
 
 

@@ -5,7 +5,7 @@ import weakref
 import pytest
 
 from gazesmith.errors import GazesmithError
-from gazesmith.server.jobs import MAX_JOBS, JobQueue, QueueFullError
+from gazesmith.server.jobs import MAX_JOBS, MAX_QUEUED_BYTES, JobQueue, QueueFullError
 
 PATIENCE_S = 30
 
@@ -49,6 +49,31 @@ def test_the_queue_is_bounded_and_a_deleted_job_never_starts():
         queue.delete(job.id)
     assert queue.status(queue.submit(lambda progress: "").id, PATIENCE_S).state == "done"
     assert not waiting.started.is_set()
+
+
+def test_one_owner_neither_fills_the_queue_nor_keeps_the_others_waiting():
+    queue, first, order = JobQueue(), Endless(), []
+
+    def submit(owner):
+        return queue.submit(lambda progress: order.append(owner) or "", owner)
+
+    running = queue.submit(first, "greedy")
+    assert first.started.wait(PATIENCE_S)
+    last = [submit("greedy") for _ in range(MAX_JOBS - 1)][-1]
+    for owner in ("ann", "ann", "bo"):
+        submit(owner)
+    queue.delete(running.id, "greedy")
+    assert queue.status(last.id, PATIENCE_S, "greedy").state == "done"
+    assert order[:6] == ["ann", "bo", "greedy", "ann", "greedy", "greedy"]
+
+
+def test_the_queue_holds_only_so_many_bytes():
+    queue = JobQueue()
+    large = queue.submit(lambda progress: "", "ann", MAX_QUEUED_BYTES)
+    with pytest.raises(QueueFullError, match="no room"):
+        queue.submit(lambda progress: "", "bo", 1)
+    queue.delete(large.id, "ann")
+    assert queue.submit(lambda progress: "", "bo", 1)
 
 
 def test_a_job_whose_client_has_gone_is_cancelled():

@@ -3,11 +3,12 @@
 import dataclasses
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
 import sys
-import time
+from pathlib import Path
 
 import pytest
 
@@ -21,9 +22,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's fo
 STAND_IN_FOR_BLENDER = """
 import sys
 from gazesmith_blender import backend, wire
-backend.greet()
-print(wire.encode(backend.session.state.own.connection(print)).decode(), flush=True)
-sys.stdin.read()
+from shots import glance
+
+def wait_to_be_killed(fraction):
+    if fraction > 0:
+        own = backend.session.state.own
+        print(own.child.pid, wire.encode(own.connection(print)).decode(), flush=True)
+        sys.stdin.read()
+
+backend.perform(glance(1800), wait_to_be_killed)
 """
 
 
@@ -87,16 +94,16 @@ def test_a_backend_that_dies_mid_job_is_reported_and_then_restarted(server):
     assert backend.greet().instance != first.instance
 
 
-def test_a_backend_dies_with_its_blender_and_leaves_anothers_alone(server):
+def test_a_backend_dies_with_its_blender_mid_job_and_leaves_anothers_alone(server):
     command = [sys.executable, "-c", STAND_IN_FOR_BLENDER]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as blender:
-        theirs = client.parse_connection(blender.stdout.readline())
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1], **pipes) as blender:
+        pid, announcement = blender.stdout.readline().split()
+        theirs, process = client.parse_connection(announcement), os.pidfd_open(int(pid))
         assert client.hello(theirs).instance != client.hello(server).instance
         blender.kill()
-    with pytest.raises(client.BackendGoneError):
-        for _ in range(300):
-            client.hello(theirs)
-            time.sleep(0.1)
+    with os.fdopen(process) as ended:
+        assert select.select([ended], [], [], 30)[0], "the backend is an orphan"
     assert client.hello(server).instance == server.instance
 
 

@@ -1,0 +1,123 @@
+"""Finding and using a box, between two network namespaces. No multicast leaves them."""
+
+import contextlib
+import importlib.util
+import os
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from boxes import new_code, open_box
+from gazesmith.extension import write_extension
+from gazesmith.server.announce import announced
+from gazesmith_blender import pairing
+from gazesmith_blender.backend import box, discovery
+from gazesmith_blender.errors import AddonError
+from namespaces import BOX_ADDRESS, two_computers
+
+PORT = pairing.DEFAULT_PORT
+
+
+@pytest.fixture
+def computers(monkeypatch, tmp_path):
+    """The box's computer. The test itself runs on the artist's."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    with two_computers() as (gpu, artist), artist.entered():
+        yield gpu, artist
+
+
+@contextlib.contextmanager
+def running_on(computer, context):
+    with contextlib.ExitStack() as stack:
+        with computer.entered():
+            opened = stack.enter_context(context)
+        yield opened
+
+
+def search():
+    return discovery.search(lambda fraction: None)
+
+
+def test_a_search_lists_boxes_at_an_address_that_works_and_as_plain_text(computers):
+    gpu, artist = computers
+    for computer in computers:  # as Docker gives each computer the same second address
+        computer.ip("link", "add", "docker0", "type", "veth", "peer", "container")
+        computer.ip("address", "add", "198.51.100.1/24", "dev", "docker0")
+        computer.ip("link", "set", "docker0", "up")
+    hostile = {"name": "Z\x1b[2J\n\N{RIGHT-TO-LEFT OVERRIDE}" + "z" * 200, "device": b"\xff" * 99}
+    with (
+        running_on(gpu, open_box("Salle 2 – GPU à gauche", None, PORT, announce=True)) as door,
+        running_on(gpu, announced([BOX_ADDRESS], 9000, hostile)),
+    ):
+        real, other = search()
+        assert real == discovery.Found(
+            "Salle 2 – GPU à gauche", "cpu", BOX_ADDRESS, PORT, door.identity.fingerprint
+        )
+        assert box.pair(real.host, new_code(door)).name == real.name
+    assert other.name == "Z [2J " + "z" * (pairing.MAX_NAME_CHARACTERS - 6)
+    assert len(other.device) < 10
+
+
+def test_an_unannounced_box_is_paired_by_its_address(computers):
+    gpu, _ = computers
+    with running_on(gpu, open_box(address=None, port=PORT)) as door:
+        assert search() == []
+        paired = box.pair(BOX_ADDRESS, new_code(door))
+        assert box.reach(paired, lambda fraction: None)[0] == paired
+    with pytest.raises(AddonError, match=f"No box answers at {BOX_ADDRESS}.*port {PORT}"):
+        box.pair(BOX_ADDRESS, new_code(door))
+
+
+def test_a_box_is_followed_to_a_new_address_and_an_impostor_is_not(computers, tmp_path):
+    gpu, _ = computers
+    with running_on(gpu, open_box(address=BOX_ADDRESS, port=PORT)) as door:
+        paired = box.pair(BOX_ADDRESS, new_code(door))
+    gpu.ip("address", "add", "192.0.2.9/24", "dev", "eth0")
+    claims = {"name": paired.name, "fingerprint": paired.fingerprint}
+    with (
+        running_on(gpu, open_box(address=BOX_ADDRESS, port=9000, home=tmp_path / "impostor")),
+        running_on(gpu, announced([BOX_ADDRESS], 9000, claims)),
+        running_on(gpu, open_box(address="192.0.2.9", port=PORT, announce=True)),
+    ):
+        assert [found.port for found in search()] == [9000, PORT]
+        moved, _ = box.reach(paired, lambda fraction: None)
+    assert (moved.host, moved.port) == ("192.0.2.9", PORT)
+    assert box.remembered() == moved
+
+
+@pytest.mark.skipif(importlib.util.find_spec("bpy") is None, reason="needs the blender extra")
+def test_the_installed_add_on_works_through_a_real_box(computers, tmp_path):
+    gpu, _ = computers
+    write_extension(tmp_path / "gazesmith.zip")  # with no way to the internet
+    libraries = tmp_path / "libraries"  # zeroconf has to come from the zip
+    libraries.mkdir()
+    for library in Path(site.getsitepackages()[0]).iterdir():
+        if library.name.startswith(("bpy", "numpy")):
+            (libraries / library.name).symlink_to(library)
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("GAZESMITH")}
+    on_the_box = plain | {"XDG_STATE_HOME": str(tmp_path / "box")}
+    on_the_desk = plain | {"PYTHONPATH": str(libraries), "BLENDER_USER_RESOURCES": str(tmp_path)}
+    gazesmith = [sys.executable, "-m", "gazesmith"]
+    captured = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+
+    with gpu.entered():
+        command = [*gazesmith, "serve", "--lan", "--name", "Big GPU", "--device", "cpu"]
+        server = subprocess.Popen(command, env=on_the_box, **captured)
+    with server:
+        try:
+            assert (
+                server.stdout.readline() == f"Serving the network as Big GPU, at {BOX_ADDRESS}.\n"
+            )
+            code = subprocess.check_output([*gazesmith, "lan", "code"], env=on_the_box, text=True)
+            script = Path(__file__).with_name("artist.py")
+            command = [sys.executable, "-S", "-P", script, tmp_path, str(server.pid)]
+            artist = subprocess.run(command, input=code, env=on_the_desk, timeout=600, **captured)
+        finally:
+            server.kill()
+        log = server.stdout.read()
+    assert "all done" in artist.stdout, artist.stdout + log
+    assert code[-6:-1] not in artist.stdout + log
+    assert "Traceback" not in artist.stdout + log
