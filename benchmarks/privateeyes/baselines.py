@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from gazesmith.imaging.glints import draw_glints, find_glints, inpaint_glints
+from gazesmith.imaging.glint_finder import find_glints
+from gazesmith.imaging.glints import draw_glints, inpaint_glints
 from gazesmith.imaging.measurement import IRIS
 from gazesmith.imaging.unwrap import unwrap_iris
 from gazesmith_eye.portrait.ball import lay_iris

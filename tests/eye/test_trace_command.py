@@ -108,5 +108,5 @@ def test_impossible_values_are_refused_and_nothing_is_written(
 def test_a_file_in_place_of_the_folder_is_left_alone(run, tmp_path, capsys):
     (tmp_path / "out").write_text("mine")
     assert run() == 1
-    assert "is a file" in capsys.readouterr().err
+    assert "is not a folder" in capsys.readouterr().err
     assert (tmp_path / "out").read_text() == "mine"

@@ -145,7 +145,7 @@ def test_a_rig_looks_where_the_eye_did_from_a_camera_below(run, scene):
         ("eye.png -o .", "also an input"),
         ("eye.jpg -o .", "would replace the picture"),
         (". -o .", "also the input"),
-        ("eye.png -o eye.jpg", "is a file"),
+        ("eye.png -o eye.jpg", "is not a folder"),
         ("eye.png -o out --side both", "left or right"),
         ("eye.png -o out --focal-px 0", "focal length"),
         ("eye.png -o out --neutral 0", "frame of a video"),

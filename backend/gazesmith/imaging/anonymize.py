@@ -18,7 +18,7 @@ from gazesmith.imaging.anonymize_report import NAMES, Report
 from gazesmith.imaging.clip_writer import check_clip_path, clip_writer
 from gazesmith.imaging.clips import Clip, is_video, read_clip
 from gazesmith.imaging.measurement import Picture
-from gazesmith.imaging.pictures import Source
+from gazesmith.imaging.sources import Source, check_file, list_folder
 
 if TYPE_CHECKING:
     from gazesmith.imaging.disguise import Disguise
@@ -55,7 +55,7 @@ def anonymize(
         report = anonymize_stills(stills, _saver(target), mode, seed, device, progress)
         report.skipped = sum(
             1
-            for path in pictures.list_folder(source)
+            for path in list_folder(source)
             if not pictures.is_picture(path) and not target.resolve().is_relative_to(path.resolve())
         )
     else:
@@ -88,7 +88,7 @@ def check_choices(mode: str, seed: int | None) -> None:
 def output_paths(source: Path, output: Path) -> tuple[Path, Path]:
     """The file or folder that gets the result, and the report's file."""
     if not source.is_dir():
-        pictures.check_file(source)
+        check_file(source)
         if not (is_video(source) or pictures.is_picture(source)):
             raise GazesmithError(
                 f"{source} is not named as a picture or a video. Give a file such as eye.png, "

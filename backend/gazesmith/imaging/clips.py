@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
-from pathlib import Path, PurePath
 from typing import Any
 
 import av
@@ -17,14 +16,8 @@ from av.video.stream import VideoStream
 
 from gazesmith.errors import GazesmithError
 from gazesmith.imaging.measurement import Picture
-from gazesmith.imaging.pictures import (
-    Source,
-    check_size,
-    has_colour,
-    open_source,
-    to_bytes,
-    white_level,
-)
+from gazesmith.imaging.pictures import check_size, has_colour, to_bytes, white_level
+from gazesmith.imaging.sources import Source, has_suffix, open_source
 
 MAX_PIXELS = 9_000_000  # 4K
 VIDEO_SUFFIXES = frozenset({
@@ -109,8 +102,7 @@ class Clip:
 
 
 def is_video(file: Source) -> bool:
-    is_folder = isinstance(file, Path) and file.is_dir()
-    return PurePath(file.name).suffix.lower() in VIDEO_SUFFIXES and not is_folder
+    return has_suffix(file, VIDEO_SUFFIXES)
 
 
 def read_clip(path: Source) -> Clip:

@@ -17,7 +17,9 @@ import torch
 from gazesmith.imaging import safeguards
 from gazesmith.imaging.anonymize_report import Outcome
 from gazesmith.imaging.clips import Clip, Frame
-from gazesmith.imaging.glints import draw_glints, find_glints, inpaint_glints
+from gazesmith.imaging.ellipses import ellipse_mask
+from gazesmith.imaging.glint_finder import find_glints
+from gazesmith.imaging.glints import draw_glints, inpaint_glints
 from gazesmith.imaging.measure import load_measurer
 from gazesmith.imaging.measurement import Measurement, Picture, State
 from gazesmith.imaging.stranger import Drawing, Stranger
@@ -150,7 +152,7 @@ class _View:
 
     def _open(self, picture: Picture, measured: Measurement) -> Picture:
         assert measured.iris is not None
-        cornea = safeguards.ellipse_mask(picture.shape, measured.iris, 1.1)
+        cornea = ellipse_mask(picture.shape, measured.iris, 1.1)
         glints = find_glints(picture, cornea & (measured.opening > 0.5), float(measured.iris[2]))
         if self._mode == "full":
             return draw_glints(self._stranger.whole(measured, picture.ndim == 3), glints)
@@ -167,7 +169,7 @@ class _View:
         if self._blink is None:
             published, was = self._last_open
             self._stranger.cut()
-            self._stranger.whole(was, colour)  # so that it knows where the eye is
+            self._stranger.follow(was)
             closed = self._stranger.whole(measured, colour)
             self._blink = safeguards.with_closed_lids(published, was, closed)
         return self._blink

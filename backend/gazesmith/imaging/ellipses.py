@@ -133,3 +133,10 @@ def fill(shape: tuple[int, int], form: Array) -> NDArray[np.bool_]:
         for end in (np.ceil(middle - half), np.floor(middle + half))
     )
     return (columns >= first) & (columns <= last)
+
+
+def ellipse_mask(shape: tuple[int, ...], ellipse: Array, scale: float = 1.0) -> NDArray[np.bool_]:
+    """`fill` for a measured ellipse at `scale` times its size, on a picture of any channels."""
+    if not np.isfinite(ellipse).all():  # an empty mask would pass for "no iris here"
+        raise ValueError("The ellipse is not finite.")
+    return fill((shape[0], shape[1]), to_form(ellipse * (1, 1, scale, scale, 1)))

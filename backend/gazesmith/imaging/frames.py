@@ -156,20 +156,6 @@ def pose_numbers(pose: EyePose | None, mirrored: bool = False) -> tuple[float, .
     return *(angle / 30 for angle in angles_deg), (pose.pupil_radius_mm - 2) / 1.5
 
 
-def spread(image: Field, weight: Field, blur_px: float) -> Field:
-    """A blur of the weighted pixels alone, which carries on smoothly over the others."""
-    both = np.dstack([image * weight, weight])
-    total = np.asarray(cv2.GaussianBlur(both, (0, 0), blur_px), np.float32)
-    for share, shrink in ((1e-2, 4), (1e-4, 12)):  # far from any weight, wider blurs take over
-        size = max(image.shape[1] // shrink, 1), max(image.shape[0] // shrink, 1)
-        wide = cv2.GaussianBlur(
-            cv2.resize(both, size, interpolation=cv2.INTER_AREA), (0, 0), blur_px
-        )
-        total += share * cv2.resize(wide, image.shape[::-1])
-    total += 1e-7 * both.mean(axis=(0, 1))
-    return total[..., 0] / np.maximum(total[..., 1], 1e-20)
-
-
 @cache
 def grid(size_px: int) -> tuple[Array, Array]:
     """The x of each column and the y of each row, in iris radii."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazesmith.imaging.frames import CONTROL_PX, Tone, grid, spread
+from gazesmith.imaging.frames import CONTROL_PX, Tone, grid
+from gazesmith.imaging.infill import weighted_blur
 from gazesmith_eye.fields import Field
 from gazesmith_eye.portrait.outline import Lids
 
@@ -31,7 +32,7 @@ class Keyframe:
         darkness = np.average(light, weights=sclera) - np.average(light, weights=iris)
         darkness = float(np.clip(darkness, *_IRIS_UNDER_SCLERA))
         opening = sclera + iris
-        light += (spread(light + darkness * iris, opening, 10) - light) * opening
+        light += (weighted_blur(light + darkness * iris, opening, 10) - light) * opening
         level = float(np.average(light, weights=iris))
         wanted = float(np.clip(level - darkness, *_IRIS_LEVELS)) + darkness
         # A gamma brings the eye to that level and leaves white where it is.

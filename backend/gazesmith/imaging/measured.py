@@ -1,48 +1,33 @@
 """What `eye measure` writes: label maps, eyes.csv, measure.json and, for a video, gaze.csv."""
 
-import csv
 import json
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import numpy as np
 
 from gazesmith import __version__
 from gazesmith.errors import GazesmithError
-from gazesmith.files import atomic_path, check_output
-from gazesmith.gaze.table import COLUMNS as GAZE_COLUMNS
+from gazesmith.files import atomic_path, check_output, check_output_folder
 from gazesmith.imaging.clips import is_video, read_clip
 from gazesmith.imaging.measure import Measurer, assumed_focal_px, check_camera, load_measurer
-from gazesmith.imaging.measurement import IRIS, PUPIL, EyePose, Measurement, Picture, State
+from gazesmith.imaging.measurement import IRIS, PUPIL, Measurement, Picture
 from gazesmith.imaging.pictures import list_pictures, read_picture, write_picture
 from gazesmith.imaging.sightlines import (
     MIN_CONFIDENCE,
-    SAMPLE,
     Samples,
-    line_of_sight,
-    place_eyeball,
     to_sample,
 )
+from gazesmith.imaging.tables import AddRow, eye_table, state_of, write_gaze_table
 from gazesmith_eye.anatomy import Anatomy, Side
-from gazesmith_eye.pose import Array
 
 FORMAT = "gazesmith-measure"
 FORMAT_VERSION = 1
-UNREADABLE = "unreadable"
-COLUMNS = (
-    "file",
-    *(f"{part}_{name}" for part in ("pupil", "iris") for name in ("x", "y", "a", "b", "deg")),
-    *(part.name for part in fields(EyePose)),
-    *("confidence", "state", "pose_error_deg", "gaze_x_deg", "gaze_y_deg", "frame", "time_s"),
-)
-_SAMPLES_AT_ONCE = 1024
-
-AddRow = Callable[[str, Measurement | None, int | None, float | None], None]
 
 
 @dataclass
@@ -65,8 +50,7 @@ def write_measurements(
 ) -> Summary:
     """Measure a picture, a folder of them or a video. One bad file does not stop a folder."""
     check_camera(side, focal_px)
-    if folder.exists() and not folder.is_dir():
-        raise GazesmithError(f"{folder} is a file. Give the name of a folder.")
+    check_output_folder(folder)
     if neutral is not None and not is_video(source):
         raise GazesmithError(f"--neutral names a frame of a video, and {source} is not one.")
     for name in ("eyes.csv", "measure.json", "gaze.csv"):
@@ -179,36 +163,13 @@ class _Job:
         return self.measurer.measure(picture, self.anatomy.side, self.focal_px)
 
     def _write_gaze(self, store: IO[bytes], ahead: Samples | None) -> None:
-        def blocks() -> Iterator[Samples]:
-            store.seek(0)
-            while content := store.read(_SAMPLES_AT_ONCE * SAMPLE.itemsize):
-                yield np.frombuffer(content, SAMPLE)
-
-        def axis_deg(samples: Samples) -> Array:
-            return eyeball.axis_deg(samples) if eyeball else samples["axis_deg"][:, 0]
-
-        eyeball = place_eyeball(self.anatomy, blocks)
-        ahead_deg = None if ahead is None else axis_deg(ahead[None])[0]
-        any_seen = False
-        with (
-            atomic_path(self.folder / "gaze.csv") as scratch,
-            scratch.open("w", newline="") as file,
-        ):
-            file.write(",".join([*GAZE_COLUMNS, "confidence"]) + "\n")
-            for samples in blocks():
-                gaze_deg = np.full((len(samples), 2), np.nan)
-                if (seen := samples["confidence"] >= MIN_CONFIDENCE).any():
-                    gaze_deg[seen] = line_of_sight(self.anatomy, axis_deg(samples[seen]), ahead_deg)
-                    any_seen = True
-                for sample, (x, y) in zip(samples, gaze_deg, strict=True):
-                    row = f"{sample['time_s']:.6f},{x:.4f},{y:.4f},{sample['confidence']:.4f}\n"
-                    file.write(row.replace("nan", ""))
-        self.summary.gaze_from = "eyeball" if eyeball else "poses"
+        fitted, any_seen = write_gaze_table(self.folder / "gaze.csv", self.anatomy, store, ahead)
+        self.summary.gaze_from = "eyeball" if fitted else "poses"
         if not any_seen:
             self.summary.warnings.append(
                 "No frame shows a clear pupil, so gaze.csv has no angles. Crop it to one eye."
             )
-        elif eyeball is None:
+        elif not fitted:
             self.summary.warnings.append(
                 "The eye moves about in the picture, so gaze.csv has each frame's own pose, which "
                 "is noisy and includes turns of the head. A camera fixed to the head does better."
@@ -226,37 +187,12 @@ class _Job:
 
     @contextmanager
     def _table(self) -> Iterator[AddRow]:
-        def add_row(
+        def count_and_add(
             name: str, eye: Measurement | None, frame: int | None, time_s: float | None
         ) -> None:
-            state = eye.state.value if eye else UNREADABLE
-            self.summary.states[state] += 1
+            self.summary.states[state_of(eye)] += 1
             self.summary.crowded += bool(eye and eye.more_eyes)
-            time = None if time_s is None else f"{time_s:.6f}"
-            row = {"file": _as_text(name), "state": state, "frame": frame, "time_s": time}
-            writer.writerow(row | (self._numbers(eye) if eye else {"confidence": 0}))
+            add_row(name, eye, frame, time_s)
 
-        with (
-            atomic_path(self.folder / "eyes.csv") as scratch,
-            scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-        ):
-            writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
-            writer.writeheader()
-            yield add_row
-
-    def _numbers(self, eye: Measurement) -> dict[str, Any]:
-        if eye.state != State.open:
-            # A filter on the column must not let through a frame that is surely shut.
-            return {"confidence": 0}
-        assert eye.pupil is not None and eye.iris is not None and eye.pose is not None
-        x, y = line_of_sight(self.anatomy, np.array([eye.pose.azimuth_deg, eye.pose.elevation_deg]))
-        values = *eye.pupil, *eye.iris, *astuple(eye.pose), eye.confidence
-        numbers = dict(zip(COLUMNS[1:], values, strict=False))
-        numbers |= {"pose_error_deg": eye.pose_error_deg, "gaze_x_deg": x, "gaze_y_deg": y}
-        return {name: f"{value:.3f}" for name, value in numbers.items()}
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a name such as =cmd() as a formula."""
-    name = name.replace("\r", "\n")  # which the writer quotes
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+        with eye_table(self.folder / "eyes.csv", self.anatomy) as add_row:
+            yield count_and_add

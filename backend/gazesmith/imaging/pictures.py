@@ -4,12 +4,10 @@ A picture is uint8, upright, and (H, W) if it is grey or (H, W, 3) RGB if it has
 """
 
 import io
-import re
 import warnings
-from collections import Counter
-from dataclasses import dataclass, field
-from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +16,14 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from gazesmith.errors import GazesmithError
 from gazesmith.files import atomic_path
 from gazesmith.imaging.measurement import Picture
+from gazesmith.imaging.sources import (
+    Source,
+    check_file,
+    distinct_stems,
+    has_suffix,
+    list_folder,
+    open_source,
+)
 
 MAX_PIXELS = 50_000_000
 MAX_SIDE_PX = 16_384
@@ -34,20 +40,6 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     "WEBP": {"lossless": True},
 }
 _GREY_SPREAD = 4  # levels between channels that compression leaves in a grey picture
-
-
-@dataclass(frozen=True)
-class Upload:
-    """A file that the server was sent. It stays in memory, where a crash leaves nothing behind."""
-
-    name: str
-    content: bytes = field(repr=False)
-
-    def __str__(self) -> str:
-        return self.name
-
-
-Source = Path | Upload
 
 
 @dataclass(frozen=True)
@@ -73,51 +65,8 @@ def list_pictures(source: Path) -> list[PictureFile]:
     return list(map(PictureFile, paths, distinct_stems([path.name for path in paths])))
 
 
-def distinct_stems(names: list[str]) -> list[str]:
-    shared = Counter(PurePath(name).stem.casefold() for name in names)
-    stems: dict[str, str] = {}
-    for name in names:
-        stem = PurePath(name).stem
-        stem = stem if shared[stem.casefold()] == 1 else name
-        while stem.casefold() in stems:
-            stem += "_"
-        stems[stem.casefold()] = stem
-    return list(stems.values())
-
-
-def list_folder(folder: Path) -> list[Path]:
-    """What a folder shows, with frame2 before frame10."""
-    try:
-        paths = [path for path in folder.iterdir() if not path.name.startswith(".")]
-    except OSError as error:
-        raise GazesmithError(f"Cannot read {folder}: {error.strerror}. Check the path.") from error
-    return sorted(paths, key=by_number)
-
-
-def by_number(file: Source) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), file.name.casefold()), file.name
-
-
 def is_picture(file: Source) -> bool:
-    is_folder = isinstance(file, Path) and file.is_dir()
-    return PurePath(file.name).suffix.lower() in PICTURE_SUFFIXES and not is_folder
-
-
-def check_file(path: Path) -> None:
-    """Refuse what is missing, and a pipe or a device, which could be read for ever."""
-    if not path.is_file():
-        cause = "is not an ordinary file" if path.exists() else "does not exist"
-        raise GazesmithError(f"{path} {cause}. Check the path.")
-
-
-def open_source(file: Source) -> BinaryIO:
-    if isinstance(file, Upload):
-        return io.BytesIO(file.content)
-    check_file(file)
-    try:
-        return file.open("rb")
-    except OSError as error:
-        raise GazesmithError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    return has_suffix(file, PICTURE_SUFFIXES)
 
 
 def check_size(path: Source, width: int, height: int, max_pixels: int = MAX_PIXELS) -> None:

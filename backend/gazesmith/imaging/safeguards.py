@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gazesmith.imaging.glints import spread
+from gazesmith.imaging.ellipses import ellipse_mask
+from gazesmith.imaging.infill import fill_from_nearest
 from gazesmith.imaging.measurement import Ellipse, Measurement, Picture
 from gazesmith.imaging.pictures import to_bytes
 
@@ -17,14 +18,6 @@ NEAR, FAR = 6.0, 7.0
 _WIDEST_OPENING = 5.8  # one eye's is under 5
 _TIGHTEST_CROP = 2.5
 _LOOK_RADIUS_PX = 40  # more than the segmenter uses
-
-
-def ellipse_mask(shape: tuple[int, ...], ellipse: Ellipse, scale: float) -> NDArray[np.bool_]:
-    """The inside of the ellipse at `scale` times its size."""
-    x, y, a, b, deg = ellipse.tolist()
-    mask = np.zeros(shape[:2], np.uint8)
-    cv2.ellipse(mask, ((x, y), (2 * scale * a, 2 * scale * b), deg), (1,), cv2.FILLED)
-    return mask.view(bool)
 
 
 def is_cropped_to_the_iris(measured: Measurement) -> bool:
@@ -60,7 +53,7 @@ def without_eye(picture: Picture, measured: Measurement) -> tuple[Picture, NDArr
     )
     iris, radius = _iris(measured) * [zoom, zoom, zoom, zoom, 1], zoom * radius
     eye = ellipse_mask(small.shape, iris, 1.6) | _grown(opening > 0.5, radius / 4)
-    skin = spread(np.atleast_3d(small).astype(np.float32), ~eye, radius / 2)
+    skin = fill_from_nearest(np.atleast_3d(small).astype(np.float32), ~eye, radius / 2)
     share = cv2.blur(eye.astype(np.float32), (int(radius / 3) | 1,) * 2)
     patch = to_bytes(skin, 255).reshape(small.shape)
     return np.asarray(cv2.blendLinear(patch, small, share, 1 - share)), ~eye
@@ -71,8 +64,10 @@ def with_closed_lids(picture: Picture, measured: Measurement, closed: Picture) -
     radius = float(_iris(measured)[2])
     eye = ellipse_mask(picture.shape, _iris(measured), 1.15) | (measured.opening > 0.25)
     eye = _grown(eye, 0.45 * radius)
-    own = spread(np.atleast_3d(picture).astype(np.float32), ~eye, radius / 2)
-    other = spread(np.atleast_3d(closed).astype(np.float32), np.ones_like(eye), radius / 4)
+    own = fill_from_nearest(np.atleast_3d(picture).astype(np.float32), ~eye, radius / 2)
+    other = fill_from_nearest(
+        np.atleast_3d(closed).astype(np.float32), np.ones_like(eye), radius / 4
+    )
     lids = to_bytes(np.atleast_3d(closed) * (own + 8) / (other + 8), 255).reshape(picture.shape)
     share = cv2.blur(eye.astype(np.float32), (int(0.6 * radius) | 1,) * 2)
     return np.asarray(cv2.blendLinear(lids, picture, share, 1 - share))

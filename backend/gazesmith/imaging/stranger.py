@@ -25,7 +25,7 @@ from gazesmith_eye.anatomy import Side, sample_anatomy
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.fields import Field
 from gazesmith_eye.iris import eye_rng
-from gazesmith_eye.portrait.hair import paint_hair
+from gazesmith_eye.portrait.hair import Hair, paint_hair
 from gazesmith_eye.portrait.outline import Outline
 from gazesmith_eye.portrait.paint import STRIP_SHAPE, Lighting, Sitter, paint
 from gazesmith_eye.portrait.traced import trace_outline
@@ -73,14 +73,17 @@ class Stranger:
 
     def whole(self, measurement: Measurement, colour: bool) -> Picture:
         """A whole frame, without glints. It has no picture to leak from."""
+        outline = self.follow(measurement)
+        if self._sideways:
+            return np.ascontiguousarray(self.draw(outline, None, colour).swapaxes(0, 1))
+        return self.draw(outline, measurement.pose, colour)
+
+    def follow(self, measurement: Measurement) -> Outline:
+        """Take note of where the eye is, and draw nothing. A sideways one is set level."""
         if self._sideways is None and measurement.pupil is not None:
             _, _, width, height = cv2.boundingRect((measurement.opening > 0.5).view(np.uint8))
             self._sideways = height > _SIDEWAYS * width and width < measurement.labels.shape[1]
-        if self._sideways:
-            measurement = _transposed(measurement)
-        outline = self._follower.outline(measurement)
-        picture = self.draw(outline, measurement.pose, colour)
-        return np.ascontiguousarray(picture.swapaxes(0, 1)) if self._sideways else picture
+        return self._follower.outline(_transposed(measurement) if self._sideways else measurement)
 
     def iris_only(self, picture: Picture, measurement: Measurement) -> Picture:
         """The glint-free `picture` of an open eye, with this eye's iris in it."""
@@ -90,31 +93,26 @@ class Stranger:
         return transplant(picture, measurement, strip, self._levels, self._sensor)
 
     def draw(self, outline: Outline, pose: EyePose | None, colour: bool) -> Picture:
-        sitter = self._sitter(colour)
+        return expose(self.paint(self._sitter(colour), outline, pose), outline.lids, self._sensor)
+
+    def paint(self, sitter: Sitter, outline: Outline, pose: EyePose | None) -> Field:
+        """The picture before a camera has recorded it."""
         if self.drawing.generator == "painter":
-            picture = paint(sitter, outline, Lighting(lash_lift=_LASH_LIFT))
-        else:
-            place, hair = Place.of(outline.lids), _hair(sitter, outline)
-            shapes = frames.shape_maps(outline, place)
-            keyframe = self._keyframe if self.drawing.steady else self._draw_keyframe()
-            tone = keyframe.tone(shapes[:3], place.lids_in_radii(outline.lids))
-            control = frames.control_image(shapes, _hair_control(hair, outline, place), tone)
-            drawn = tone.with_forms(_RELIEF * self._sample(control, pose, self.drawing.steps))
-            picture = finish(drawn, shapes, place, outline, sitter)
-            picture *= (1 - hair)[..., None]
-        return expose(picture, outline.lids, self._sensor)
+            return paint(sitter, outline, Lighting(lash_lift=_LASH_LIFT))
+        place, hair = Place.of(outline.lids), _hair(sitter.hair, outline)
+        shapes = frames.shape_maps(outline, place)
+        keyframe = self._keyframe if self.drawing.steady else self._draw_keyframe()
+        tone = keyframe.tone(shapes[:3], place.lids_in_radii(outline.lids))
+        control = frames.control_image(shapes, _hair_control(hair, outline, place), tone)
+        drawn = tone.with_forms(_RELIEF * self._sample(control, pose, self.drawing.steps))
+        return finish(drawn, shapes, place, outline, sitter) * (1 - hair)[..., None]
 
     def _sitter(self, colour: bool) -> Sitter:
         if colour not in self._sitters:
-            which = self.seed, _SIDE, STRIP_SHAPE, self.device
             if self.drawing.generator == "painter":
-                sitter = Sitter.draw(self.seed, _SIDE, colour)
-            elif colour:
-                sitter = Sitter.draw(self.seed, _SIDE, colour, irises.generate_iris(*which))
+                self._sitters[colour] = Sitter.draw(self.seed, _SIDE, colour)
             else:
-                strip = irises.infrared_strip(*which)[..., None]
-                sitter = replace(Sitter.draw(self.seed, _SIDE, colour), iris=strip)
-            self._sitters[colour] = sitter
+                self._sitters[colour] = draw_sitter(self.seed, _SIDE, colour, self.device)
         return self._sitters[colour]
 
     @cached_property
@@ -129,9 +127,9 @@ class Stranger:
         camera = Camera((400, 320), 560.0, position_mm=(0, -15, 60), target_mm=(0, 0, -4))
         outline = trace_outline(sample_anatomy(self.seed, _SIDE), Pose(lid_closure=0.0), camera)
         assert outline is not None
-        place, sitter = Place.of(outline.lids), next(iter(self._sitters.values()))
+        place, lashes = Place.of(outline.lids), Hair.draw(eye_rng(self.seed, _SIDE, "hair"))
         shapes = frames.shape_maps(outline, place)
-        hair = _hair_control(_hair(sitter, outline), outline, place)
+        hair = _hair_control(_hair(lashes, outline), outline, place)
         drawn = self._sample(frames.control_image(shapes, hair, None), None, _KEYFRAME_STEPS)
         return Keyframe.of(drawn, shapes[:3], place.lids_in_radii(outline.lids))
 
@@ -151,9 +149,17 @@ class Stranger:
         )[0, 0].numpy()
 
 
-def _hair(sitter: Sitter, outline: Outline) -> Field:
-    hair = paint_hair(sitter.hair, outline.lids, outline.size_px, sitter.nasal, _LASH_LIFT)
-    return hair * (1 - outline.discs[1] * outline.opening)
+def draw_sitter(seed: int, side: Side, colour: bool, device: str) -> Sitter:
+    """With ControlEye's iris."""
+    which = seed, side, STRIP_SHAPE, device
+    if colour:
+        return Sitter.draw(seed, side, colour, irises.generate_iris(*which))
+    return replace(Sitter.draw(seed, side, colour), iris=irises.infrared_strip(*which)[..., None])
+
+
+def _hair(hair: Hair, outline: Outline) -> Field:
+    taken = paint_hair(hair, outline.lids, outline.size_px, nasal=1, lift=_LASH_LIFT)
+    return taken * (1 - outline.discs[1] * outline.opening)
 
 
 def _hair_control(hair: Field, outline: Outline, place: Place) -> Field:
@@ -166,4 +172,4 @@ def _transposed(measurement: Measurement) -> Measurement:
         for part in (measurement.pupil, measurement.iris)
     )
     labels, opening = measurement.labels.T.copy(), measurement.opening.T.copy()
-    return replace(measurement, labels=labels, opening=opening, pupil=pupil, iris=iris, pose=None)
+    return replace(measurement, labels=labels, opening=opening, pupil=pupil, iris=iris)

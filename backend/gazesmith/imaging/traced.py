@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from gazesmith import __version__
-from gazesmith.errors import GazesmithError
-from gazesmith.files import atomic_path, check_output
+from gazesmith.files import atomic_path, check_output, check_output_folder
 from gazesmith_eye.anatomy import Anatomy, Vector
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.pose import Array, Pose, eye_to_head
@@ -29,8 +28,7 @@ def write_trace(
     labels_path, json_path = folder / "labels.png", folder / "eye.json"
     check_output(labels_path)
     check_output(json_path)
-    if folder.is_file():
-        raise GazesmithError(f"{folder} is a file. Give the name of a folder.")
+    check_output_folder(folder)
     description = _describe(anatomy, pose, camera, light_mm, seed)
     labels = trace_labels(anatomy, pose, camera)
     with atomic_path(json_path) as json_scratch, atomic_path(labels_path) as labels_scratch:

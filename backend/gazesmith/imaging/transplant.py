@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gazesmith.imaging.frames import spread
-from gazesmith.imaging.measurement import IRIS, PUPIL, Measurement, Picture
+from gazesmith.imaging.infill import weighted_blur
+from gazesmith.imaging.measurement import IRIS, PUPIL, SCLERA, Measurement, Picture
 from gazesmith.imaging.pictures import to_bytes
 from gazesmith_eye.fields import Field, ramp
 from gazesmith_eye.portrait.ball import lay_iris
@@ -36,7 +36,7 @@ class Levels:
         sparse, labels = grey[::2, ::2], measurement.labels[::2, ::2]
         sclera, iris, pupil = (
             float(np.median(sparse[labels == part] if (labels == part).any() else sparse)) / 255
-            for part in (1, IRIS, PUPIL)
+            for part in (SCLERA, IRIS, PUPIL)
         )
         rough = cv2.absdiff(grey, cv2.blur(grey, (3, 3)))[::2, ::2]
         return cls(sclera, iris, pupil, 1.1 * float(rough.clip(max=12).mean()) / 255)
@@ -120,5 +120,5 @@ def _carried(plane: Field, known: Field, unit_px: float) -> Field:
         np.asarray(cv2.resize(part, size, interpolation=cv2.INTER_AREA), np.float32)
         for part in (plane * known, known)
     )
-    carried = spread(total / np.maximum(weight, 1e-6), weight, 1.2)
+    carried = weighted_blur(total / np.maximum(weight, 1e-6), weight, 1.2)
     return np.asarray(cv2.resize(carried, plane.shape[::-1]), np.float32)

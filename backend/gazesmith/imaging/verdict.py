@@ -7,6 +7,7 @@ import numpy as np
 
 from gazesmith.imaging import safeguards
 from gazesmith.imaging.anonymize_report import BLURRED, FAULT, ONE_EYE, Outcome
+from gazesmith.imaging.ellipses import ellipse_mask
 from gazesmith.imaging.measure import Measurer
 from gazesmith.imaging.measurement import IRIS, Measurement, Picture, State
 
@@ -74,7 +75,7 @@ def _is_half_shut(measured: Measurement) -> bool:
     """On the way into a blink or out of one, which is no reason for a black frame."""
     for ellipse, usually_shown in ((measured.pupil, 0.7), (measured.iris, 0.6)):
         assert ellipse is not None
-        inside = safeguards.ellipse_mask(measured.labels.shape, ellipse, 1)
+        inside = ellipse_mask(measured.labels.shape, ellipse)
         if inside.any() and measured.opening[inside].mean() < usually_shown:
             return True
     return False

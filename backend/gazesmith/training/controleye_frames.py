@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from gazesmith.imaging import ellipses, frames
 from gazesmith.imaging.assets import weights_path
-from gazesmith.imaging.frames import CONTROL_PX, SIZE_PX, Place, Tone, spread
-from gazesmith.imaging.glints import find_glints, inpaint_glints
+from gazesmith.imaging.frames import CONTROL_PX, SIZE_PX, Place, Tone
+from gazesmith.imaging.glint_finder import find_glints
+from gazesmith.imaging.glints import inpaint_glints
+from gazesmith.imaging.infill import weighted_blur
 from gazesmith.imaging.measurement import EyePose, Picture
 from gazesmith.imaging.pose_network import PoseNetwork, estimate_pose
 from gazesmith.motion.weights import load_weights
@@ -159,7 +161,7 @@ def _plate(picture: Picture, outline: Outline, poser: PoseNetwork) -> Plate:
     outline = outline.scaled(zoom, offset_px, (image.shape[1], image.shape[0]))
     assert outline.pupil is not None and outline.iris is not None
     inside = np.asarray(cv2.GaussianBlur(known, (0, 0), 3) * 2 - 1, np.float32).clip(0) * known
-    image += (spread(image, known, 6) - image) * (1 - inside)
+    image += (weighted_blur(image, known, 6) - image) * (1 - inside)
 
     image = np.asarray(cv2.GaussianBlur(image, (0, 0), 0.6), np.float32)
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
@@ -173,7 +175,7 @@ def _plate(picture: Picture, outline: Outline, poser: PoseNetwork) -> Plate:
         stroma, (1 - clear_of_pupil) * ramp(np.maximum(*outline.beyond_lids), 0.12, 0.04)
     )
     image += (
-        spread(image, np.add(stroma, 1e-3 * clear_of_pupil), 0.12 * _UNIT_PX) - image
+        weighted_blur(image, np.add(stroma, 1e-3 * clear_of_pupil), 0.12 * _UNIT_PX) - image
     ) * smoothed
 
     dim = np.median(image[np.maximum(*outline.beyond_lids) < 0.8]) < _DIM
