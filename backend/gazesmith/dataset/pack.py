@@ -1,0 +1,123 @@
+"""Making a pack of eyeballs, on any number of workers. `library` is how it lies on the disk."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from gazesmith.blender import blender_command, call_in_blender
+from gazesmith.claims import claim_folder
+from gazesmith.dataset.library import Library, Order, browser_entry
+from gazesmith.errors import GazesmithError
+from gazesmith.farm import Farm, run_tasks
+from gazesmith.files import check_output_folder
+from gazesmith.imaging.eyeball_wire import wire_eyeball
+from gazesmith.imaging.iris_source import eye_made_by, iris_grower
+from gazesmith.imaging.make import describe_eye
+from gazesmith.imaging.pictures import encode_picture
+from gazesmith_blender import wire
+from gazesmith_eye.anatomy import Side
+from gazesmith_eye.colours import choose_colour, parse_colour
+from gazesmith_eye.errors import EyeError, check_range
+from gazesmith_eye.eye import MAX_SEED, build_eye
+from gazesmith_eye.maps import MAX_SIZE_PX, MIN_SIZE_PX
+
+MAX_COUNT = 10_000
+_SIDES: dict[str, tuple[Side, ...]] = {
+    "right": ("right",),
+    "left": ("left",),
+    "both": ("right", "left"),
+}
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Eye k is `make_eye` with `seed + k`. With both sides, it is a pair."""
+
+    count: int
+    seed: int = 0
+    color: str | None = None
+    size_px: int = 2048
+    side: str = "right"
+    procedural_iris: bool = False
+
+    def __post_init__(self) -> None:
+        if self.side not in _SIDES:
+            raise GazesmithError(f"The side is {self.side!r}. It must be left, right or both.")
+        try:
+            check_range("number of eyeballs", self.count, 1, MAX_COUNT)
+            check_range("seed", self.seed, 0, MAX_SEED)
+            check_range("maps' size", self.size_px, MIN_SIZE_PX, MAX_SIZE_PX, "px")
+            if self.color is not None:
+                parse_colour(self.color, "right")
+        except EyeError as error:
+            raise GazesmithError(str(error)) from error
+        if (last := self.seed + self.count - 1) > MAX_SEED:
+            raise GazesmithError(
+                f"The pack would end at seed {last}, and the last is {MAX_SEED}. Start lower."
+            )
+
+    def orders(self) -> list[Order]:
+        return [
+            Order(seed, side, self.color or choose_colour(seed), self.size_px, self.procedural_iris)
+            for seed in range(self.seed, self.seed + self.count)
+            for side in _SIDES[self.side]
+        ]
+
+
+@dataclass(frozen=True)
+class Packed:
+    made: int
+    total: int  # with those of other runs
+
+
+def make_pack(
+    pack: Pack,
+    folder: Path,
+    farm: Farm,
+    blender: Path | None = None,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> Packed:
+    """Add to the library in `folder` whatever it lacks of the pack."""
+    check_output_folder(folder)
+    if farm.scheduler is None:
+        blender_command(blender)  # raises if there is none
+    with claim_folder(folder):
+        library = Library(folder)
+        missing = [order for order in pack.orders() if not library.has(order)]
+        library.write_catalogue()
+        with closing(run_tasks(partial(_make_asset, blender), missing, farm)) as results:
+            for done, finished in enumerate(results, 1):
+                library.add(finished.task, finished.result())
+                progress(done / len(missing))
+        return Packed(len(missing), library.write_index())
+
+
+def _make_asset(blender: Path | None, order: Order) -> dict[str, bytes]:
+    """One eye's files, by suffix. They travel back, so that a worker needs no shared disk."""
+    from gazesmith_eye.glb import encode_glb  # trimesh is slow to load, and only workers need it
+
+    grow = iris_grower(order.procedural_iris)
+    eye = build_eye(order.seed, order.color, order.size_px, order.side, grow=grow)
+    pngs = eye.pngs()
+    record = describe_eye(eye, eye_made_by(order.procedural_iris))
+    files = {".glb": encode_glb(eye.ball, pngs, record)}
+    with tempfile.TemporaryDirectory(prefix="gazesmith-") as scratch:
+        message, blend, preview = (
+            Path(scratch, order.name + suffix) for suffix in (".wire", ".blend", ".png")
+        )
+        message.write_bytes(wire.encode(wire_eyeball(eye, pngs)))
+        entry = browser_entry(order)
+        arguments = {"eyeball": message, "entry": entry, "blend": blend, "preview": preview}
+        version = call_in_blender("gazesmith.scenes.asset:write_asset", arguments, blender)
+        files[".blend"] = blend.read_bytes()
+        with Image.open(preview) as picture:  # Blender's own file is stamped with the time
+            files[".png"] = encode_picture(np.array(picture), ".png")
+    record["made_by"]["blender"] = version
+    return files | {".json": json.dumps(record, indent=2).encode() + b"\n"}
