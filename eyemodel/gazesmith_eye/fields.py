@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gazesmith_eye.jit import kernel
+
 Field = NDArray[np.float32]
 
 
@@ -50,10 +52,20 @@ def waves(rng: np.random.Generator, count: int, knots: int, at: Field) -> Field:
     t = (place - first).astype(np.float32)
     # A cubic B-spline, scaled back up by the spread that its smoothing takes away.
     weights = (1 - t) ** 3, (3 * t - 6) * t * t + 4, ((3 - 3 * t) * t + 3) * t + 1, t**3
-    curves = np.zeros((count, len(at)), np.float32)
-    for step, weight in enumerate(weights):
-        curves += lattice.take((first + step) % knots, axis=1) * (weight / 4.15)
+    curves = np.empty((count, len(at)), np.float32)
+    _blend_knots(lattice, (first + np.arange(4)[:, None]) % knots, np.stack(weights) / 4.15, curves)
     return curves
+
+
+@kernel
+def _blend_knots(lattice: Field, knots: NDArray[np.intp], weights: Field, curves: Field) -> None:
+    for curve in range(len(curves)):
+        values = lattice[curve]
+        for at in range(curves.shape[1]):
+            total = np.float32(0)
+            for step in range(4):
+                total += values[np.uint32(knots[step, at])] * weights[step, at]
+            curves[curve, at] = total
 
 
 def noise(

@@ -71,17 +71,24 @@ def dim_along(light: Field, paths: Field, half_width: Field, darkness: Field) ->
             x0, y0 = paths[path, point, 0], paths[path, point, 1]
             dx, dy = paths[path, point + 1, 0] - x0, paths[path, point + 1, 1] - y0
             length = math.sqrt(dx * dx + dy * dy) + 1e-6
-            reach = 1.5 * half_width[path, point] + 2
-            top, bottom = int(min(y0, y0 + dy) - reach), int(max(y0, y0 + dy) + reach) + 1
-            left, right = int(min(x0, x0 + dx) - reach), int(max(x0, x0 + dx) + reach) + 1
-            for y in range(max(top, 0), min(bottom, rows)):
-                for x in range(max(left, 0), min(right, columns)):
-                    run = ((x - x0) * dx + (y - y0) * dy) / length
+            along_x, along_y, per_length = dx / length, dy / length, 1 / length
+            first_half, last_half = half_width[path, point], half_width[path, point + 1]
+            first_dark, last_dark = darkness[path, point], darkness[path, point + 1]
+            reach = math.sqrt(2 * max(first_half, last_half) ** 2 + 1.0)
+            left, right = max(min(x0, x0 + dx) - reach - 0.5, 0), max(x0, x0 + dx) + reach + 0.5
+            top, bottom = max(min(y0, y0 + dy) - reach - 0.5, 0), max(y0, y0 + dy) + reach + 0.5
+            steepness = math.copysign(max(abs(along_y), 1e-6), along_y)
+            lean, span = along_x / steepness, reach / abs(steepness)
+            for y in range(math.ceil(top), min(math.floor(bottom) + 1, rows)):
+                middle = x0 + (y - y0) * lean
+                start, stop = max(middle - span, left), min(middle + span, right, columns - 1)
+                for x in range(math.ceil(start), math.floor(stop) + 1):
+                    run = (x - x0) * along_x + (y - y0) * along_y
                     # Each piece fades out where the next fades in, so that joints do not show.
                     share = min(max(run + 0.5, 0.0), 1.0) - min(max(run - length + 0.5, 0.0), 1.0)
-                    t = min(max(run / length, 0.0), 1.0)
-                    true_half = half_width[path, point] * (1 - t) + half_width[path, point + 1] * t
-                    half = math.sqrt(2 * true_half**2 + 1.0)
-                    side = ((x - x0) * dy - (y - y0) * dx) / (length * half)
-                    dark = darkness[path, point] * (1 - t) + darkness[path, point + 1] * t
-                    light[y, x] *= 1 - share * dark * 1.4 * true_half / half * max(1 - side**2, 0.0)
+                    t = min(max(run * per_length, 0.0), 1.0)
+                    true_half = first_half + (last_half - first_half) * t
+                    per_half = 1 / math.sqrt(2 * true_half * true_half + 1.0)
+                    side = ((x - x0) * along_y - (y - y0) * along_x) * per_half
+                    dark = share * (first_dark + (last_dark - first_dark) * t) * 1.4 * true_half
+                    light[y, x] *= 1 - dark * per_half * max(1 - side * side, 0.0)

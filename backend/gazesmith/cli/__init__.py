@@ -13,6 +13,7 @@ from gazesmith.cli import (
     anonymize,
     batch,
     convert,
+    dataset,
     demo,
     doctor,
     enrich,
@@ -42,6 +43,7 @@ app.command()(profile.profile)
 app.command()(convert.convert)
 app.add_typer(eye.app, name="eye")
 app.command()(anonymize.anonymize)
+app.command()(dataset.dataset)
 app.command()(serve.serve)
 app.add_typer(lan.app, name="lan")
 app.command()(doctor.doctor)

@@ -1,12 +1,21 @@
 """The colour of the skin, and its grain."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
 from gazesmith_eye.face.features import Face
-from gazesmith_eye.face.surface import ALONG, CONTACT, LASH_LINE, RINGS, SPOKES, UPNESS, Skin
+from gazesmith_eye.face.surface import (
+    ALONG,
+    CONTACT,
+    LASH_LINE,
+    RINGS,
+    SPOKES,
+    UPNESS,
+    Skin,
+    at_rest,
+)
 from gazesmith_eye.fields import Field, bell, noise, ramp
 from gazesmith_eye.iris import eye_rng
 
@@ -21,11 +30,16 @@ _FLESH = np.float32([0.55, 0.24, 0.21])
 
 def skin_albedo(face: Face, skin: Skin, colour: bool) -> Field:
     """(V, 3), or (V, 1) in infrared, where melanin and blood are nearly clear."""
+    return _albedo(face, colour)
+
+
+@lru_cache(4)
+def _albedo(face: Face, colour: bool) -> Field:
     rng = eye_rng(face.seed, face.side, "complexion")
     blotches, veins = (noise(rng, (RINGS, SPOKES), [(7, 12, 1), (19, 40, 0.6)]) for _ in range(2))
-    away_mm, ring = skin.away_mm.reshape(RINGS, SPOKES), np.arange(RINGS)[:, None]
-    x_mm, y_mm = skin.rest_mm.T.reshape(2, RINGS, SPOKES)
-    lashes = ramp(ALONG, 0.92, 0.7) * (0.7 + 0.3 * np.sign(UPNESS))
+    rest_mm, away_mm, _ = at_rest(face)
+    x_mm, y_mm, ring = rest_mm[..., 0], rest_mm[..., 1], np.arange(RINGS)[:, None]
+    lashes = ramp(ALONG, 0.92, 0.7) * (0.65 + 0.35 * np.sign(UPNESS))
     liner = 0.25 + 0.9 * eye_rng(face.seed, None, "liner").random() ** 3
     shade = liner * lashes * bell((ring - LASH_LINE - 0.6) / 1.5)  # roots, and make-up
     shade += 0.35 * bell((y_mm - brow_line_mm(face, x_mm)) / 3.5) * bell((x_mm + 1) / 21) ** 3
@@ -36,7 +50,7 @@ def skin_albedo(face: Face, skin: Skin, colour: bool) -> Field:
         albedo = _PALE * np.exp(-melanin[..., None] * _MELANIN - blood[..., None] * _BLOOD)
         albedo += (_FLESH * (1 - 0.5 * face.melanin) - albedo) * flesh[..., None]
     else:
-        albedo = (0.62 - 0.14 * face.melanin) * np.exp(0.025 * blotches - 0.2 * flesh)[..., None]
+        albedo = (0.74 - 0.2 * face.melanin) * np.exp(0.025 * blotches - 0.2 * flesh)[..., None]
     return (albedo * np.exp(-shade)[..., None]).reshape(RINGS * SPOKES, -1).astype(np.float32)
 
 

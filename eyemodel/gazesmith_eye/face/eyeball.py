@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gazesmith_eye.anatomy import Side, Vector, sample_anatomy
 from gazesmith_eye.colours import choose_colour, parse_colour
+from gazesmith_eye.face.complexion import GRAIN_PX, grain
 from gazesmith_eye.face.lighting import Lighting
 from gazesmith_eye.face.sight import Sight
 from gazesmith_eye.fields import Field
@@ -28,7 +29,8 @@ _LIMBUS_MM = 0.55  # the width of the fade from iris to sclera
 _CLEAR_OF_LIMBUS_MM = 1.1  # the sclera's map has a limbus of its own, which is not looked at
 _REFLECTANCE = 0.025  # of tears, square on
 _CORNEA_RADIUS_MM = 7.8
-_DARK_PUPIL = 0.006
+_FLESH = 0.8, 0.5, 0.48  # a tint
+_DARK_PUPIL = 0.004
 _RETINA_DEG = 1.5  # a lamp this close to the lens lights the pupil up
 
 
@@ -48,7 +50,7 @@ class Look:
             strip = colour_iris(iris, parse_colour(choose_colour(seed), side), seed)
             return Look(0.85 * strip, 0.8 * sclera)
         rng = eye_rng(seed, None, "infrared")
-        white, share, contrast = rng.uniform((0.8, 0.35, 0.3), (1.25, 0.8, 0.8)).tolist()
+        white, share, contrast = rng.uniform((0.9, 0.28, 0.2), (1.4, 0.65, 0.6)).tolist()
         pattern = infrared_albedo(iris)[..., None] ** contrast
         return Look(pattern * (0.5 * white * share / pattern.mean()), white * sclera[..., :1])
 
@@ -66,6 +68,8 @@ def shade_eyeball(picture: Field, sight: Sight, look: Look, lighting: Lighting) 
         _soften(sight.on_ball, 2.2 * px_per_mm),
         np.array([[1, 0, -across], [0, 1, -down]]),
         iris_share.shape[::-1],
+        flags=cv2.INTER_NEAREST,
+        borderMode=cv2.BORDER_REPLICATE,
     )
     strip = look.iris
     while strip.shape[1] > 60 * px_per_mm and len(strip) > 4:  # or its fibres would shimmer
@@ -81,11 +85,12 @@ def shade_eyeball(picture: Field, sight: Sight, look: Look, lighting: Lighting) 
     pupil = _DARK_PUPIL + 0.2 * glow * pupil_radius_mm * np.array([1, 0.12, 0.06])
     left, top = sight.window[1].start, sight.window[0].start
     _shade(
-        picture[sight.window],
+        picture,
+        (top, left),
         sight.on_ball,
         (view.depth_mm, view.iris_radial, view.iris_angle_rad, iris_share, open_sky),
         (view.normals, view.points_mm),
-        (np.ascontiguousarray(strip), np.ascontiguousarray(look.sclera)),
+        (np.ascontiguousarray(strip), np.ascontiguousarray(look.sclera), grain(GRAIN_PX // 2)),
         np.array(
             [
                 camera.position_mm,
@@ -95,6 +100,7 @@ def shade_eyeball(picture: Field, sight: Sight, look: Look, lighting: Lighting) 
                 lighting.main_direction,
                 pupil,
                 anatomy.sclera.radii_mm,
+                _FLESH if picture.shape[2] == 3 else (1, 1, 1),
             ]
         ),
         lighting.table,
@@ -105,69 +111,88 @@ def shade_eyeball(picture: Field, sight: Sight, look: Look, lighting: Lighting) 
             1 / (px_per_mm * _CORNEA_RADIUS_MM),
             iris_light,
             lighting.ambient,
+            float(anatomy.nasal),
         ),
     )
 
 
 def _soften(mask: NDArray[np.bool_], width_px: float) -> Field:
     box = (2 * round(width_px / 2) + 1,) * 2
-    return np.asarray(cv2.blur(cv2.blur(mask.astype(np.float32), box), box), np.float32)
+    return (
+        np.asarray(cv2.blur(cv2.blur(mask.view(np.uint8) * np.uint8(255), box), box), np.float32)
+        / 255
+    )
 
 
 @kernel
 def _shade(
     picture: Field,
+    origin: tuple[int, int],
     shown: NDArray[np.bool_],
     planes: tuple[Field, Field, Field, Field, Field],
     vectors: tuple[Field, Field],
-    maps: tuple[Field, Field],
+    maps: tuple[Field, Field, Field],
     geometry: Array,
     lamps: Array,
-    numbers: tuple[float, float, float, float, float, float],
+    numbers: tuple[float, float, float, float, float, float, float],
 ) -> None:
     depths, radials, angles, iris_shares, open_skies = planes
     normals, points = vectors
-    strip, sclera = maps
-    camera, step, down, corner = [three(geometry, row) for row in range(4)]
+    strip, sclera, ripples = maps
+    camera, step, down, corner = (
+        three(geometry, 0),
+        three(geometry, 1),
+        three(geometry, 2),
+        three(geometry, 3),
+    )
     axis, main, radii = three(geometry, 4), three(geometry, 5), three(geometry, 7)
-    centre_z, nearest_uv, iris_width_px, pixel_rad, iris_light, ambient = numbers
+    centre_z, nearest_uv, iris_width_px, pixel_rad, iris_light, ambient, nasal = numbers
     for row in range(shown.shape[0]):
         for column in range(shown.shape[1]):
             if not shown[row, column]:
                 continue
             ray = along(along(corner, down, float(row)), step, float(column))
             point = along(camera, ray, depths[row, column])
-            normal, ray = three(normals[row], column), unit(ray)
+            normal = normals[row, column, 0], normals[row, column, 1], normals[row, column, 2]
+            ray = unit(ray)
             share, sky = iris_shares[row, column], open_skies[row, column]
             radial = radials[row, column]
             on_cornea = not math.isnan(radial)
 
+            x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
+            x, y, z = x / radii[0], y / radii[1], (z - centre_z) / radii[2]
+            scale = max(0.5 / math.sqrt(2 * (1 + z)), nearest_uv / math.sqrt(x * x + y * y + 1e-9))
+            u, v = 0.5 + scale * x, 0.5 - scale * y
+
             mirrored = along(ray, normal, -2 * dot(ray, normal))
-            blur2 = pixel_rad**2 + (0.0 if on_cornea else 0.012)  # the conjunctiva is uneven
+            blur2 = pixel_rad**2 + (0.0 if on_cornea else 0.004)
+            if not on_cornea:  # the conjunctiva is uneven
+                ripple = _sample(ripples, u, v, 0), _sample(ripples, u, v, 1), 0.0
+                mirrored = unit(along(mirrored, ripple, 0.06))
             direct, shine = _lamplight(lamps, point, normal, mirrored, blur2)
             grazing = (1 + dot(ray, normal)) ** 5
-            room = ambient * (0.25 + 1.6 * min(max(4 * mirrored[1] + 0.4, 0.0), 1.0) * sky)
+            room = ambient * (0.1 + 1.2 * min(max(4 * mirrored[1] + 0.2, 0.0), 1.0) * sky**2)
             shine = _REFLECTANCE * shine + (_REFLECTANCE + 0.3 * grazing) * room
             shadow = 0.42 + 0.58 * sky
+            # Toward the nose the white gives way to flesh.
+            flesh = min(max((nasal * point[0] - 6.5) / 3.5, 0.0), 1.0) ** 2
             on_sclera = (direct + 0.85 * ambient) * shadow * (1 - share)
             # The cornea gathers light on the far side of the iris.
             on_iris = iris_light * (1 - 0.8 * dot(minus(normal, axis), main)) * shadow * share
 
-            x, y, z = three(points[row], column)
-            x, y, z = x / radii[0], y / radii[1], (z - centre_z) / radii[2]
-            scale = max(0.5 / math.sqrt(2 * (1 + z)), nearest_uv / math.sqrt(x * x + y * y + 1e-9))
-            u, v = 0.5 + scale * x, 0.5 - scale * y
-            turn = angles[row, column] / (2 * math.pi) + 1 if on_cornea else 0.0
+            turn = angles[row, column] / (2 * math.pi) if on_cornea else 0.0
+            turn += turn < 0
             radial = radial if on_cornea else 1.0
             in_pupil = min(max(0.5 - radial * iris_width_px, 0.0), 1.0)
             for channel in range(picture.shape[2]):
                 light = 0.0
                 if share < 0.999:
-                    light += on_sclera * _sample(sclera, u, v, channel)
+                    tint = 1 + (geometry[8, channel] - 1) * flesh
+                    light += on_sclera * tint * _sample(sclera, u, v, channel)
                 if share > 0.001:
                     light += on_iris * _sample(strip, turn, min(radial, 0.96), channel)
                 light += (geometry[6, channel] - light) * in_pupil
-                picture[row, column, channel] = light + shine
+                picture[origin[0] + row, origin[1] + column, channel] = light + shine
 
 
 @inline
@@ -191,12 +216,13 @@ def _lamplight(
 
 @inline
 def _sample(texture: Field, u: float, v: float, channel: int) -> float:
-    """Between texels. `u` is positive and wraps; `v` stops at the edges."""
+    """Between texels. `u` is from 0 to 1, and wraps; `v` stops at the edges."""
     rows, columns = texture.shape[:2]
     x, y = u * columns + columns - 0.5, min(max(v * rows - 0.5, 0.0), rows - 1.001)
     row, column = int(y), int(x)
     x, y = x - column, y - row
-    left, right = column % columns, (column + 1) % columns
+    left = column if column < columns else column - columns
+    right = left + 1 if left + 1 < columns else 0
     above = texture[row, left, channel] * (1 - x) + texture[row, right, channel] * x
     below = texture[row + 1, left, channel] * (1 - x) + texture[row + 1, right, channel] * x
     return above + (below - above) * y

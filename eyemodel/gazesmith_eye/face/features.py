@@ -84,7 +84,7 @@ class Face:
     def height_mm(self, x_mm: Field, y_mm: Field) -> Field:
         """The z of the brow, the socket, the cheek and the nose, with x toward the nose."""
         aside = np.abs(MIDLINE_MM - x_mm) / MIDLINE_MM
-        skull = 4 - 2.9 * aside**3 * np.sqrt(aside) - 0.005 * np.square((y_mm - 22).clip(0))
+        skull = 4 - 3.0 * aside * aside * aside - 0.005 * np.square((y_mm - 22).clip(0))
         socket = self.socket_mm * bell((x_mm - 7) / 19) * bell((y_mm + 1) / 13)
         brow = self.brow_ridge_mm * bell((y_mm - 17) / 9)
         cheek = ramp(y_mm, -2, -22) * (self.cheek_mm + 3 * bell((x_mm + 10) / 18))

@@ -76,7 +76,9 @@ def _lashes(face: Face) -> _Lashes:
 
     upper = row(1, count, length_mm, radius_mm, droop_deg + curl_deg * _STEPS)
     lower = row(-1, count * 2 // 5, 0.6 * length_mm, 0.7 * radius_mm, 5 + 45 * _STEPS)
-    return _Lashes(*map(np.concatenate, zip(vars(upper).values(), vars(lower).values())))
+    return _Lashes(
+        *map(np.concatenate, zip(vars(upper).values(), vars(lower).values(), strict=True))
+    )
 
 
 @lru_cache(8)

@@ -1,6 +1,6 @@
 """The quick renderer: a rasterized face round a ray-traced eyeball, and hair over both."""
 
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import cv2
@@ -16,6 +16,7 @@ from gazesmith_eye.face.surface import CONTACT, CREASE, RINGS, SPOKES, UPNESS
 from gazesmith_eye.fields import Field, bell, ramp
 from gazesmith_eye.iris import eye_rng
 from gazesmith_eye.jit import inline, kernel
+from gazesmith_eye.pose import Array
 from gazesmith_eye.strands import dim_along
 
 # The number goes up whenever a seed's picture changes.
@@ -24,23 +25,31 @@ _BACKDROP = 0.012
 _HAIR = {True: np.float32([0.035, 0.022, 0.015]), False: np.float32([0.09])}
 # What the shader knows of each vertex. The albedo, lit, follows these.
 _U, _V, _TILT_U, _TILT_V, _RELIEF, _SHARPNESS, _SHINE, _LIT = range(8)
+_RUN = 8
+_GRAIN_STEP = 1 / 24
 _single: Any = np.float32
 
 
 def render(sight: Sight, lighting: Lighting, colour: bool) -> Field:
-    """Linear light, (H, W, 3) or (H, W, 1). Matte white that faces the lights at the origin is 1."""
+    """Linear light, (H, W, 3) or (H, W, 1). Matte white that faces the lights is 1."""
     face = sight.face
-    picture = np.empty((*sight.labels.shape, 3 if colour else 1), np.float32)
+    backdrop = _BACKDROP + 0.2 * lighting.ambient
+    picture = np.full((*sight.labels.shape, 3 if colour else 1), backdrop, np.float32)
     tile_px = 2 ** round(np.log2(np.clip(GRAIN_MM * sight.px_per_mm, 8, GRAIN_PX)))
     vertices = _light_vertices(sight, lighting, colour, tile_px)
-    backdrop = _BACKDROP + 0.2 * lighting.ambient
     _shade_skin(
-        picture, sight.triangles, sight.weights, sight.skin.triangles, vertices, grain(tile_px),
-        0.035 if colour else 0.018, backdrop,
+        picture, sight.triangles, sight.corners, sight.skin.triangles, vertices, _packed_grain(tile_px),
+        0.035 if colour else 0.018,
     )  # fmt: skip
     shade_eyeball(picture, sight, Look.draw(face.seed, face.side, colour), lighting)
     _cover_with_hair(picture, sight, _HAIR[colour])
     return picture
+
+
+@cache
+def _packed_grain(size_px: int) -> NDArray[np.int8]:
+    """As bytes, it stays in the processor's cache."""
+    return (grain(size_px) / _GRAIN_STEP).round().clip(-127, 127).astype(np.int8)
 
 
 def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int) -> Field:
@@ -53,8 +62,10 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
         toward = lamp[:3, None] - points
         nearness2 = 1 / (_dot(toward, toward) + 1)
         toward *= np.sqrt(nearness2)
-        direct += lamp[4] * nearness2 * (wrap + (1 - wrap) * _dot(toward, normals)).clip(0)
-        incoming += toward * (lamp[4] * nearness2)
+        beam = np.maximum(lamp[:3] @ toward / np.linalg.norm(lamp[:3]), 0)  # aimed at the eye
+        strength = lamp[4] * nearness2 * beam * beam
+        direct += strength * np.maximum(wrap + (1 - wrap) * _dot(toward, normals), 0)
+        incoming += toward * strength
     incoming += lighting.ambient * np.float32([[0], [0.3], [0.3]])
     # A tenth comes back off the rest of the face.
     light = (
@@ -77,7 +88,7 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
             _dot(halfway, up) / facing,
             face.roughness * (0.15 - 0.07 * wet - 0.04 * ramp(skin.away_mm, 8, 20)),
             sharpness,
-            (0.011 * face.oiliness + 0.012 * wet) * sharpness * light,
+            (0.016 * face.oiliness + 0.012 * wet) * sharpness * light,
             skin_albedo(face, skin, colour) * light[:, None],
         ]
     ).astype(np.float32)
@@ -86,7 +97,7 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
 def _exposed(sight: Sight) -> Field:
     """How much light gets into the crease, the corners, and the seam of shut lids."""
     ring = np.arange(RINGS, dtype=np.float32)[:, None]
-    shut = float(ramp([sight.skin.opening_mm], 4, 0)[0])
+    shut = float(ramp([sight.pose.lid_closure or 0], 0.55, 1)[0])
     crease = min(max(sight.face.fold_mm, 0), 1) * ramp(UPNESS, 0.05, 0.5) * (1 - 0.7 * shut)
     hidden = (0.4 * crease + 0.1 * sight.face.bag_mm * ramp(UPNESS, 0, -0.6)) * bell(
         (ring - CREASE - 0.3) / 1.2
@@ -114,70 +125,98 @@ def _cover_with_hair(picture: Field, sight: Sight, tone: Field) -> None:
 
 @kernel
 def _blend(picture: Field, clear: Field, tone: Field) -> None:
-    for row in range(picture.shape[0]):
-        for column in range(picture.shape[1]):
-            if clear[row, column] < 1:
-                for channel in range(len(tone)):
-                    behind = picture[row, column, channel]
-                    # Hair is lit about as the skin behind it is.
-                    own = tone[channel] * min(0.3 + 1.5 * behind, 1.5)
-                    picture[row, column, channel] = own + (behind - own) * clear[row, column]
+    for channel in range(len(tone)):
+        lights, shares, own = picture.ravel()[channel :: len(tone)], clear.ravel(), tone[channel]
+        for pixel in range(len(shares)):
+            if shares[pixel] < 1:  # hair is lit about as the skin behind it is
+                hair = own * min(0.3 + 1.5 * lights[pixel], 1.5)
+                lights[pixel] = hair + (lights[pixel] - hair) * shares[pixel]
 
 
 @kernel
 def _shade_skin(
     picture: Field,
     nearest: NDArray[np.int32],
-    weights: Field,
+    corners: Array,
     triangles: NDArray[np.int32],
     vertices: Field,
-    tile: Field,
+    tile: NDArray[np.int8],
     mottling: float,
-    backdrop: float,
 ) -> None:
-    one, wrap, mottling = _single(1), len(tile) - 1, _single(mottling)
-    for row in range(picture.shape[0]):
-        for column in range(picture.shape[1]):
-            index = nearest[row, column]
-            if index == NOTHING:
-                picture[row, column] = backdrop
-                continue
-            corners = triangles[index, 0], triangles[index, 1], triangles[index, 2]
-            second, third = weights[row, column, 0], weights[row, column, 1]
-            shares = one - second - third, second, third
-            u, v = _mix(vertices, corners, shares, _U), _mix(vertices, corners, shares, _V)
-            left, top = np.int32(u), np.int32(v)
-            texels = top & wrap, (top + 1) & wrap, left & wrap, (left + 1) & wrap
-            u, v = u - _single(left), v - _single(top)
-            relief = _mix(vertices, corners, shares, _RELIEF)
-            slope_u = relief * _texel(tile, texels, u, v, 0)
-            slope_v = relief * _texel(tile, texels, u, v, 1)
-            tilt_u = _mix(vertices, corners, shares, _TILT_U)
-            tilt_v = _mix(vertices, corners, shares, _TILT_V)
-            miss2 = (tilt_u - slope_u) ** 2 + (tilt_v - slope_v) ** 2
-            lobe = one / (one + miss2 * _mix(vertices, corners, shares, _SHARPNESS))
-            shine = _mix(vertices, corners, shares, _SHINE) * lobe * lobe
-            bumps = (tilt_u * slope_u + tilt_v * slope_v) / (one + tilt_u**2 + tilt_v**2)
-            gain = one + _single(0.35) * bumps + mottling * _texel(tile, texels, u, v, 2)
-            for channel in range(picture.shape[2]):
-                lit = _mix(vertices, corners, shares, _LIT + channel)
-                picture[row, column, channel] = gain * lit + shine
+    """A row takes several short passes, since one long one would wait on each result in turn."""
+    height, width, channels = picture.shape
+    fields = np.zeros((_LIT + channels, width + _RUN), np.float32)
+    texels, lit = np.empty((3, width), np.float32), np.empty((2, width), np.float32)
+    planes, one = _fit_planes(corners, triangles, vertices), _single(1)
+    for row in range(height):
+        _interpolate(fields, planes, nearest[row], row)
+        _look_up(texels, tile, fields[_U], fields[_V])
+        for column in range(width):
+            tilt_u, tilt_v = fields[_TILT_U, column], fields[_TILT_V, column]
+            slope_u = fields[_RELIEF, column] * texels[0, column]
+            slope_v = fields[_RELIEF, column] * texels[1, column]
+            miss_u, miss_v = tilt_u - slope_u, tilt_v - slope_v
+            falloff = one + (miss_u * miss_u + miss_v * miss_v) * fields[_SHARPNESS, column]
+            steepness = one + tilt_u * tilt_u + tilt_v * tilt_v
+            bumps = _single(0.35) * (tilt_u * slope_u + tilt_v * slope_v) / steepness
+            lit[0, column] = one + bumps + _single(mottling) * texels[2, column]
+            lit[1, column] = fields[_SHINE, column] / (falloff * falloff)
+        for channel in range(channels):
+            for column in range(width):
+                if nearest[row, column] != NOTHING:
+                    matte = fields[_LIT + channel, column]
+                    picture[row, column, channel] = lit[0, column] * matte + lit[1, column]
 
 
 @inline
-def _mix(
-    vertices: Field, corners: tuple[int, int, int], shares: tuple[float, float, float], field: int
-) -> float:
-    first, second = vertices[corners[0], field], vertices[corners[1], field]
-    return first * shares[0] + second * shares[1] + vertices[corners[2], field] * shares[2]
+def _fit_planes(corners: Array, triangles: NDArray[np.int32], vertices: Field) -> Field:
+    """(T, 1 + fields, 3): a corner's pixel, then each field's value there and its two slopes."""
+    planes = np.empty((len(triangles), 1 + vertices.shape[1], 3), np.float32)
+    for index in range(len(triangles)):
+        a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+        planes[index, 0, 0], planes[index, 0, 1] = x, y = corners[a, 0], corners[a, 1]
+        bx, by, cx, cy = corners[b, 0] - x, corners[b, 1] - y, corners[c, 0] - x, corners[c, 1] - y
+        per_area = 1 / (bx * cy - by * cx)
+        for field in range(vertices.shape[1]):
+            planes[index, 1 + field, 0] = value = vertices[a, field]
+            to_b, to_c = vertices[b, field] - value, vertices[c, field] - value
+            planes[index, 1 + field, 1] = (to_b * cy - to_c * by) * per_area
+            planes[index, 1 + field, 2] = (to_c * bx - to_b * cx) * per_area
+    return planes
 
 
 @inline
-def _texel(tile: Field, texels: tuple[int, int, int, int], u: float, v: float, field: int) -> float:
-    top, bottom, left, right = texels
-    above = tile[top, left, field] + (tile[top, right, field] - tile[top, left, field]) * u
-    below = tile[bottom, left, field] + (tile[bottom, right, field] - tile[bottom, left, field]) * u
-    return above + (below - above) * v
+def _interpolate(fields: Field, planes: Field, nearest: NDArray[np.int32], row: int) -> None:
+    """Each step fills a whole run, and the next writes over what lay beyond the triangle."""
+    column, width = 0, len(nearest)
+    while column < width:
+        index, start = nearest[column], np.uint64(column)
+        if index != NOTHING:
+            x, y = _single(column) - planes[index, 0, 0], _single(row) - planes[index, 0, 1]
+            for field in range(len(fields)):
+                step = planes[index, 1 + field, 1]
+                value = planes[index, 1 + field, 0] + step * x + planes[index, 1 + field, 2] * y
+                for offset in range(_RUN):
+                    fields[field, start + np.uint64(offset)] = value + step * _single(offset)
+        stop = min(column + _RUN, width)
+        while column < stop and nearest[column] == index:
+            column += 1
+
+
+@inline
+def _look_up(texels: Field, tile: NDArray[np.int8], us: Field, vs: Field) -> None:
+    """Unsigned indices spare a test for negative ones."""
+    wrap = np.uint32(len(tile) - 1)
+    for column in range(texels.shape[1]):
+        left, top = np.uint32(us[column]), np.uint32(vs[column])
+        u, v = us[column] - _single(left), vs[column] - _single(top)
+        right, bottom = np.uint32(left + 1) & wrap, np.uint32(top + 1) & wrap
+        left, top = left & wrap, top & wrap
+        for field in range(3):
+            above, below = _single(tile[top, left, field]), _single(tile[bottom, left, field])
+            above += (_single(tile[top, right, field]) - above) * u
+            below += (_single(tile[bottom, right, field]) - below) * u
+            texels[field, column] = (above + (below - above) * v) * _single(_GRAIN_STEP)
 
 
 def _dot(first: Field, second: Field) -> Field:

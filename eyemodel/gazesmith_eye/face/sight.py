@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.features import Face
-from gazesmith_eye.face.surface import CONTACT, LASH_LINE, SPOKES, Skin, shape_skin
+from gazesmith_eye.face.surface import CONTACT, SPOKES, Skin, shape_skin
 from gazesmith_eye.fields import Field
-from gazesmith_eye.jit import kernel
-from gazesmith_eye.pose import Array, Pose
+from gazesmith_eye.jit import inline, kernel
+from gazesmith_eye.pose import Array, Pose, eye_to_head
 from gazesmith_eye.scanlines import Labels
 from gazesmith_eye.tracer import SCLERA, View, trace
 
 NOTHING = -1
 _NEAREST_MM = 1.0  # a triangle with a corner nearer the lens than this is left out
+_BORDER_MM = 1.2
 _BED_TRIANGLES = 2 * CONTACT * SPOKES
 
 
@@ -29,9 +30,9 @@ class Sight:
     camera: Camera
     skin: Skin
     labels: Labels  # the caruncle counts as sclera
-    triangles: NDArray[np.int32]  # (H, W): the nearest of the skin's, or NOTHING
-    weights: Field  # (H, W, 2): of its second and third corner
-    nearness: Field  # (H, W): 1 over that triangle's depth
+    triangles: NDArray[np.int32]  # (H, W): the skin's that shows, or NOTHING
+    corners: Array  # (V, 3): the skin's vertices, as `project` gives them
+    nearness: Field  # (H, W): 1 over the skin's depth
     window: tuple[slice, slice]  # the rows and columns that hold the opening
     ball: View  # the eyeball in that window, as if it had no lids
     on_ball: NDArray[np.bool_]  # where it shows there
@@ -45,11 +46,11 @@ def look_at(face: Face, anatomy: Anatomy, pose: Pose, camera: Camera) -> Sight:
     skin = shape_skin(face, anatomy, pose)
     width, height = camera.size_px
     triangles = np.full((height, width), NOTHING, np.int32)
-    weights, nearness = np.empty((height, width, 2), np.float32), np.zeros((height, width), "f4")
+    nearness = np.zeros((height, width), np.float32)
     corners = project(camera, skin.points_mm)
-    _rasterize(corners, skin.triangles, triangles, weights, nearness)
+    _rasterize(corners, skin.triangles, triangles, nearness)
 
-    rows, columns = window = _window(corners[: (LASH_LINE + 1) * SPOKES], camera)
+    rows, columns = window = _window(skin, eye_to_head(anatomy, pose)[1], camera)
     centre_x, centre_y = camera.centre_px
     cropped = replace(
         camera,
@@ -59,10 +60,11 @@ def look_at(face: Face, anatomy: Anatomy, pose: Pose, camera: Camera) -> Sight:
     ball = trace(anatomy, replace(pose, lid_closure=None), cropped)
     on_ball = 1 / ball.depth_mm > nearness[window]
     on_bed = (triangles[window] > NOTHING) & (triangles[window] < _BED_TRIANGLES)
+    triangles[window][on_ball] = NOTHING
     labels = np.zeros((height, width), np.uint8)
     labels[window] = np.where(on_ball, ball.labels, on_bed.view(np.uint8) * SCLERA)
     return Sight(
-        face, anatomy, pose, camera, skin, labels, triangles, weights, nearness, window, ball,
+        face, anatomy, pose, camera, skin, labels, triangles, corners, nearness, window, ball,
         on_ball,
     )  # fmt: skip
 
@@ -75,9 +77,10 @@ def project(camera: Camera, points_mm: Field | Array) -> Array:
     return np.concatenate([seen[..., :2] * nearness, nearness], axis=-1)
 
 
-def _window(rim: Array, camera: Camera) -> tuple[slice, slice]:
+def _window(skin: Skin, apex_mm: Array, camera: Camera) -> tuple[slice, slice]:
     """Never empty. From the side the cornea stands out past the lids, so there is a border."""
-    border_px = 3 * np.max(camera.focal_px) * rim[:, 2].max() + 2
+    rim = project(camera, np.vstack([skin.rings_mm[CONTACT], apex_mm]))
+    border_px = _BORDER_MM * np.max(camera.focal_px) * rim[:, 2].max() + 2
     size_px = np.array(camera.size_px)
     first = np.clip(rim[:, :2].min(axis=0) - border_px, 0, size_px - 1).astype(int)
     last = np.clip(rim[:, :2].max(axis=0) + border_px, first + 1, size_px).astype(int)
@@ -89,7 +92,6 @@ def _rasterize(
     corners: Array,
     triangles: NDArray[np.int32],
     nearest: NDArray[np.int32],
-    weights: Field,
     nearness: Field,
 ) -> None:
     height, width = nearest.shape
@@ -101,24 +103,33 @@ def _rasterize(
         area = bx * cy - by * cx
         if abs(area) < 1e-9 or min(near, b_near, c_near) == 0:
             continue
-        # Each corner's weight is linear along a row, so a row's span needs no test of its pixels.
-        b_step, c_step = cy / area, -by / area
         top, bottom = math.ceil(y + min(0.0, by, cy)), math.floor(y + max(0.0, by, cy))
+        leftmost, rightmost = max(x + min(0.0, bx, cx), 0.0), min(x + max(0.0, bx, cx), width - 1.0)
+        if leftmost > rightmost:
+            continue
+        # Each corner's weight is linear along a row, so a row's span needs no test of its pixels.
+        b_step, c_step, b_drop, c_drop = cy / area, -by / area, -cx / area, bx / area
+        b_reach, c_reach, a_reach = -1 / b_step, -1 / c_step, 1 / (b_step + c_step)
+        near_step = b_step * (b_near - near) + c_step * (c_near - near)
         for row in range(max(top, 0), min(bottom + 1, height)):
-            b_start = -x * b_step - (row - y) * cx / area
-            c_start = -x * c_step + (row - y) * bx / area
-            left, right = max(x + min(0.0, bx, cx), 0.0), min(x + max(0.0, bx, cx), width - 1.0)
-            edges = (b_start, b_step), (c_start, c_step), (1 - b_start - c_start, -b_step - c_step)
-            for start, step in edges:
-                if step > 0:
-                    left = max(left, -start / step - 1e-6)
-                elif step < 0:
-                    right = min(right, -start / step + 1e-6)
+            b_start, c_start = (row - y) * b_drop - x * b_step, (row - y) * c_drop - x * c_step
+            left, right = _narrow(leftmost, rightmost, b_start, b_reach)
+            left, right = _narrow(left, right, c_start, c_reach)
+            left, right = _narrow(left, right, 1 - b_start - c_start, a_reach)
             if left > right:
                 continue
-            for column in range(math.ceil(left), math.floor(right) + 1):
-                b_weight, c_weight = b_start + column * b_step, c_start + column * c_step
-                here = near + b_weight * (b_near - near) + c_weight * (c_near - near)
+            first, stop = math.ceil(left), math.floor(right) + 1
+            here = near + b_start * (b_near - near) + c_start * (c_near - near) + first * near_step
+            for column in range(np.uint32(first), np.uint32(stop)):
                 if here > nearness[row, column]:
                     nearness[row, column], nearest[row, column] = here, index
-                    weights[row, column, 0], weights[row, column, 1] = b_weight, c_weight
+                here += near_step
+
+
+@inline
+def _narrow(left: float, right: float, weight: float, reach: float) -> tuple[float, float]:
+    """To where a weight is positive. From `weight` at column 0, it loses 1 in `reach` columns."""
+    if math.isinf(reach):
+        return left, right
+    zero = weight * reach
+    return (max(left, zero - 1e-6), right) if reach < 0 else (left, min(right, zero + 1e-6))

@@ -61,9 +61,11 @@ UPNESS = np.sin(_TURN)  # 1 in the middle of the upper lid, and -1 in the middle
 _IS_UPPER = np.arange(SPOKES) < SPOKES // 2
 _OUTWARD = np.stack([0.8 * np.cos(_TURN), UPNESS], -1)
 _OUTWARD /= np.linalg.norm(_OUTWARD, axis=-1, keepdims=True)
+_NEIGHBOURS = bell(np.sin((_TURN - _TURN[:, None]) / 2) / 0.08)
+_NEIGHBOURS /= _NEIGHBOURS.sum(axis=1, keepdims=True)
 _RESTING_HEIGHTS_MM = 4.0, -5.5
 _DIP_MM = 0.12  # the lids start this far inside the eyeball, so that no light leaks between
-_TEMPLE_MM = -44.0
+_TEMPLE_MM = -50.0
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,6 @@ class Skin:
     grain_mm: Field  # (V, 2): the same, bent so that the lines of the skin follow the lids
     away_mm: Field  # (V,) from the lashes, at rest; 0 on the margins and in the opening
     wetness: Field  # (V,)
-    opening_mm: float  # the widest gap between the lids
 
     @property
     def rings_mm(self) -> Field:
@@ -96,9 +97,9 @@ class Skin:
 
 
 def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
-    rest_mm, away_mm, lumps_mm = _at_rest(face)
+    rest_mm, away_mm, lumps_mm = at_rest(face)
     closure = float(pose.lid_closure or 0)
-    x, upper, lower = _edges(face, open_heights_mm(anatomy, float(pose.elevation_deg)), closure)
+    x, upper, lower = _posed_edges(face, anatomy, pose)
     ball = _Ball(anatomy, pose)
     y = np.where(_IS_UPPER, upper, lower)
     contact = np.stack([x, y, np.maximum(ball.height_mm(x, y) - _DIP_MM, _bed_mm(face, x))], -1)
@@ -111,7 +112,8 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
     place = rest_mm[LASH_LINE:] + shift * np.exp(-away / (3.5 + 1.4 * pushed.clip(0)))[..., None]
     place[..., 0] = place[..., 0].clip(_TEMPLE_MM)
     skin_x, skin_y = place[..., 0], place[..., 1]
-    z = _smooth_max(face.height_mm(skin_x, skin_y), ball.lid_mm(skin_x, skin_y, face), 1.6)
+    blend_mm = 3 - 1.2 * UPNESS  # the lower lid runs into the cheek with no groove
+    z = _smooth_max(face.height_mm(skin_x, skin_y), ball.lid_mm(skin_x, skin_y, face), blend_mm)
     z += (lash_line[:, 2] - z[0]) * bell(away / 3.5)
     z += lumps_mm[LASH_LINE:] + _folds_mm(face, away, pushed)
     near = CREASE + 8 - LASH_LINE
@@ -134,8 +136,13 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
         np.dstack([rest_mm[..., 0], bent_mm]).reshape(-1, 2),
         away_mm.ravel(),
         wetness.repeat(SPOKES),
-        float((upper - lower).max()),
     )
+
+
+def lid_gap_mm(face: Face, anatomy: Anatomy, pose: Pose) -> float:
+    """The widest upright gap between the lids."""
+    _, upper, lower = _posed_edges(face, anatomy, pose)
+    return float((upper - lower).max())
 
 
 class _Ball:
@@ -171,6 +178,11 @@ class _Ball:
         return z + depth_mm * dome + 0.8 * bell((x_mm - apex_x) / 6) * bell((y_mm - apex_y) / 6)
 
 
+def _posed_edges(face: Face, anatomy: Anatomy, pose: Pose) -> tuple[Field, Field, Field]:
+    heights_mm = open_heights_mm(anatomy, float(pose.elevation_deg))
+    return _edges(face, heights_mm, float(pose.lid_closure or 0))
+
+
 def _edges(
     face: Face, heights_mm: tuple[float, float], closure: float
 ) -> tuple[Field, Field, Field]:
@@ -193,13 +205,12 @@ def _edges(
 def _lash_line(face: Face, ball: _Ball, contact: Field, closure: float) -> Field:
     """The front edge of each lid: one thickness out from the eyeball, and less in the corners."""
     base = contact.copy()
-    for _ in range(12):  # a lid bridges the groove round the cornea
-        around = (np.roll(base[:, 2], 1) + np.roll(base[:, 2], -1)) / 2
-        base[:, 2] = np.maximum(base[:, 2], around)
+    # A lid bridges the groove round the cornea.
+    base[:, 2] = np.maximum(base[:, 2], _NEIGHBOURS @ base[:, 2])
     out = (base - ball.centre_mm.astype(np.float32)) * np.float32([0.6, 0.9, 1])
     out /= _length(out)
     out[:, :2] += (0.3 - 0.2 * closure) * _OUTWARD
-    return base + out * (face.margin_mm * (0.6 + 0.4 * np.abs(UPNESS)))[:, None]
+    return base + out * (face.margin_mm * (0.5 + 0.4 * np.abs(UPNESS) + 0.1 * UPNESS))[:, None]
 
 
 def _bed_mm(face: Face, x_mm: Field) -> Field:
@@ -230,7 +241,7 @@ def _folds_mm(face: Face, away_mm: Field, pushed_mm: Field) -> Field:
 
 
 @lru_cache(8)
-def _at_rest(face: Face) -> tuple[Field, Field, Field]:
+def at_rest(face: Face) -> tuple[Field, Field, Field]:
     """Each vertex's x and y, its distance from the lashes, and the lumps of the skin."""
     rng = eye_rng(face.seed, face.side, "lumps")
     x, upper, lower = _edges(face, _RESTING_HEIGHTS_MM, 0.0)
@@ -256,7 +267,7 @@ def _triangles(nasal: int) -> NDArray[np.int32]:
     return np.ascontiguousarray(triangles[:, ::nasal])
 
 
-def _smooth_max(first: Field, second: Field, blend_mm: float) -> Field:
+def _smooth_max(first: Field, second: Field, blend_mm: Field) -> Field:
     return (first + second + np.sqrt(np.square(first - second) + blend_mm**2)) / 2
 
 

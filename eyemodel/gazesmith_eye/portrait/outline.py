@@ -125,6 +125,17 @@ class Outline:
             size_px, Lids(x_px, upper_px, lower_px, zoom * self.lids.unit_px), pupil, iris
         )
 
+    def mirrored(self) -> "Outline":
+        """As in the picture flipped from left to right."""
+        last, lids = self.size_px[0] - 1, self.lids
+        gain, shift = np.array([[-1, 1, 1, 1, -1], [last, 0, 0, 0, 180]])
+        pupil, iris = (
+            None if part is None else gain * part + shift for part in (self.pupil, self.iris)
+        )
+        curves = last - lids.x_px, lids.upper_y_px, lids.lower_y_px
+        x_px, upper_px, lower_px = (curve[::-1] for curve in curves)
+        return Outline(self.size_px, Lids(x_px, upper_px, lower_px, lids.unit_px), pupil, iris)
+
     def labels(self) -> NDArray[np.uint8]:
         iris, pupil = (part > 0.5 for part in self.discs)
         return (np.where(pupil, 3, 1 + iris) * (self.opening > 0.5)).astype(np.uint8)

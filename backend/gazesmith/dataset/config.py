@@ -1,0 +1,193 @@
+"""What a dataset is made of: a preset, with whatever a config file and the flags change."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any
+
+from gazesmith.dataset.settings import (
+    Reader,
+    Span,
+    checked,
+    fill,
+    number,
+    one_of,
+    readers,
+    several,
+    span,
+    up_to,
+    whole,
+)
+from gazesmith.errors import GazesmithError
+from gazesmith.files import read_text
+from gazesmith.motion.style import style_names
+from gazesmith_eye.anatomy import Vector
+
+FORMAT_VERSION = 1
+PRESETS = ("headset", "glasses", "remote", "webcam")
+RENDERERS = ("tracer", "controleye", "cycles")
+_MAX_BYTES = 1 << 16
+_CONTROLEYE_ROLL_DEG = 30
+
+_ANYWHERE = number(-10_000, 10_000)
+_IN_FRONT = several(_ANYWHERE, _ANYWHERE, number(10, 10_000), form="[x, y, z]")
+_NOT_FORWARD = several(_ANYWHERE, _ANYWHERE, number(-10_000, 5), form="[x, y, z]")
+_SIZE = several(*[whole(16, 4096)] * 2, form="[width, height]")
+_FOCAL = several(*[number(10, 1e6)] * 2, form="[x, y]", or_one=True)
+_PIXEL = several(_ANYWHERE, _ANYWHERE, form="[x, y]")
+_NONE = 0.0, 0.0, 0.0
+
+
+def _deviations(most: float) -> Reader:
+    return several(*[number(0, most)] * 3, form="[x, y, z]", or_one=True)
+
+
+@dataclass(frozen=True)
+class Gaze:
+    x_deg: Annotated[Span, span(-50, 50)]  # to the looker's right, from between the eyes
+    y_deg: Annotated[Span, span(-45, 40)]
+    distance_mm: Annotated[Span, span(150, 1e6)]  # at which the eyes converge
+    pupil_mm: Annotated[Span, span(1, 8)]  # the diameter of the hole in the iris
+    droop: Annotated[Span, span(0, 1)]  # how far the lids hang between blinks
+
+
+@dataclass(frozen=True)
+class Stills:
+    per_session: Annotated[int, whole(1, 1_000_000)] = 32
+    blinking: Annotated[float, number(0, 1)] = 0.1  # the share that are caught in a blink
+
+
+@dataclass(frozen=True)
+class Sequences:
+    fps: Annotated[float, number(1, 2000)] = 120.0
+    seconds: Annotated[float, number(0.01, 600)] = 4.0
+    style: Annotated[str, one_of(style_names())] = "natural"
+    look_s: Annotated[Span, span(0.15, 600)] = 0.3, 1.2  # from one new target to the next
+    pursuit: Annotated[float, number(0, 1)] = 0.15  # the share of targets that move
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Places are the right eye's, in its head frame. The left eye has their mirror image."""
+
+    size_px: Annotated[tuple[int, int], _SIZE]
+    focal_px: Annotated[tuple[float, float], _FOCAL]
+    position_mm: Annotated[Vector, _IN_FRONT]
+    target_mm: Annotated[Vector, _NOT_FORWARD]
+    principal_px: Annotated[tuple[float, float] | None, _PIXEL] = None
+    roll_deg: Annotated[float, number(-180, 180)] = 0.0
+
+
+@dataclass(frozen=True)
+class Slippage:
+    """Standard deviations. The cameras and lamps move as one, and turn about the nose's bridge."""
+
+    fit_mm: Annotated[Vector, _deviations(100)]  # from one session to the next
+    fit_deg: Annotated[Vector, _deviations(15)]
+    drift_mm: Annotated[Vector, _deviations(100)]  # within a session
+    drift_deg: Annotated[Vector, _deviations(10)]
+
+
+@dataclass(frozen=True)
+class Lamps:
+    positions_mm: Annotated[tuple[Vector, ...], up_to(32, _IN_FRONT)]
+    radius_mm: Annotated[float, number(0.05, 2000)]
+    ambient: Annotated[Span, span(0, 1)]
+    scatter_mm: Annotated[Vector, _deviations(5000)] = _NONE  # each lamp's own, between sessions
+
+
+@dataclass(frozen=True)
+class Sensor:
+    exposure: Annotated[Span, span(0.02, 20)]  # at 1, matte white just saturates
+    gamma: Annotated[Span, span(0.5, 3)]
+    vignette: Annotated[Span, span(0, 0.99)]  # the share of light lost in the corners
+    blur_px: Annotated[Span, span(0, 20)]
+    black_level: Annotated[Span, span(0, 128)]  # these three are in levels of 255
+    read_noise: Annotated[Span, span(0, 64)]
+    shot_noise: Annotated[Span, span(0, 64)]  # at white
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Every preset gives whatever has no default here."""
+
+    preset: Annotated[str, one_of(PRESETS)] = PRESETS[0]
+    seed: Annotated[int, whole(0, 2**31 - 1)] = 0
+    people: Annotated[int, whole(1, 10**9)] = 1000
+    eyes: Annotated[str, one_of(("either", "left", "right", "both"))] = "either"
+    spectrum: Annotated[str, one_of(("infrared", "colour"))]
+    renderer: Annotated[str, one_of(RENDERERS)] = RENDERERS[0]
+    samples: Annotated[int, whole(1, 4096)] = 32  # for Cycles
+    gaze: Gaze
+    stills: Stills = Stills()
+    sequences: Annotated[Sequences | None, Sequences] = None
+    camera: Lens
+    slippage: Slippage
+    lights: Lamps
+    sensor: Sensor
+
+    @property
+    def eyes_at_once(self) -> int:
+        return 2 if self.eyes == "both" else 1
+
+    @property
+    def frames_per_session(self) -> int:
+        if self.sequences is None:
+            return self.stills.per_session
+        return max(round(self.sequences.fps * self.sequences.seconds), 1)
+
+    @property
+    def items_per_session(self) -> int:
+        return self.frames_per_session * self.eyes_at_once
+
+
+def load_config(path: Path | None = None, **flags: Any) -> Config:
+    """A flag that is not None overrides the file's setting of that name."""
+    name = "" if path is None else f"{path}: "
+    table = {} if path is None else _parse(read_text(path, _MAX_BYTES, "a config"), str(path))
+    for key, value in flags.items():
+        if value is not None:
+            table[key] = checked(value, readers(Config)[key], f"--{key}")
+    if "stills" in table and "sequences" in table:
+        raise GazesmithError(f"{path} has both [stills] and [sequences]. Keep one of them.")
+    preset = checked(table.get("preset", PRESETS[0]), one_of(PRESETS), f"{name}preset")
+    shipped = files("gazesmith_assets") / "datasets" / f"{preset}.toml"
+    config = fill(Config, _overlay(_parse(shipped.read_text("utf-8"), preset), table), name)
+    _check(config, name)
+    return config
+
+
+def _parse(text: str, name: str) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        raise GazesmithError(f"{name} is not valid TOML: {error}. Correct that line.") from error
+    version = table.pop("version", None)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise GazesmithError(f"{name} is of version {version}, from a newer Gazesmith. Update it.")
+    if version != FORMAT_VERSION:
+        raise GazesmithError(
+            f"{name} does not say its format. Put `version = {FORMAT_VERSION}` at its top."
+        )
+    return table
+
+
+def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    merged = preset | own
+    for key in preset.keys() & own.keys():
+        if isinstance(preset[key], dict) and isinstance(own[key], dict):
+            merged[key] = preset[key] | own[key]
+    return merged
+
+
+def _check(config: Config, name: str) -> None:
+    if not config.lights.positions_mm and config.lights.ambient != (1, 1):
+        raise GazesmithError(
+            f"{name}there are no lamps. Give lights.positions_mm, or set lights.ambient = 1."
+        )
+    if config.renderer == "controleye" and abs(config.camera.roll_deg) > _CONTROLEYE_ROLL_DEG:
+        raise GazesmithError(
+            f"{name}ControlEye draws upright eyes. Keep camera.roll_deg within "
+            f"±{_CONTROLEYE_ROLL_DEG}, or use another renderer."
+        )

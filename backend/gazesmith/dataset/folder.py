@@ -1,0 +1,125 @@
+"""A dataset on disk, and telling how much of it is there.
+
+Each shard's labels are written after its pictures, in a hidden folder, and stand as its receipt.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from gazesmith.dataset.config import Config
+from gazesmith.dataset.shards import Shard
+from gazesmith.errors import GazesmithError
+from gazesmith.files import atomic_path, read_text
+
+FORMAT = "gazesmith-dataset"
+FORMAT_VERSION = 1
+MANIFEST, METADATA, EVENTS = "dataset.json", "metadata.jsonl", "events.csv"
+CARD, AXES, SHEET = "README.md", "axes.png", "contact_sheet.png"
+_RECEIPTS = ".shards"
+_OURS = METADATA, EVENTS, CARD, AXES, SHEET, _RECEIPTS, "images", "masks"
+_EVENT_COLUMNS = "session,kind,start_s,end_s,amplitude_deg\n"
+
+
+class Folder:
+    def __init__(self, path: Path, config: Config, made_by: dict[str, str]) -> None:
+        self.path, self.config, self.made_by = path, config, made_by
+        self._recipe = json.loads(json.dumps({"config": asdict(config), "made_by": made_by}))
+
+    def open(self, count: int) -> None:
+        """Start it, or check that what it holds is a part of these `count` items."""
+        if not (self.path / MANIFEST).exists():
+            if taken := [name for name in _OURS if (self.path / name).exists()]:
+                raise GazesmithError(
+                    f"{self.path} already holds {taken[0]}, and is not a Gazesmith dataset. "
+                    "Choose a new folder."
+                )
+            self.declare(0)
+            return
+        manifest = self._read_manifest()
+        if difference := next(_differences(manifest, self._recipe), None):
+            raise GazesmithError(
+                f"{self.path} was made with {difference}. The two would not match, so choose a "
+                f"new folder, or go back to what its {MANIFEST} says."
+            )
+        if manifest["count"] > count:
+            raise GazesmithError(
+                f"{self.path} already holds {manifest['count']:,} items, and the first {count:,} "
+                "are those that you ask for. Use them, or choose a new folder."
+            )
+        for place in ("", f"{_RECEIPTS}/", "images/*/", "masks/*/"):
+            for scratch in self.path.glob(f"{place}.{'[0-9a-f]' * 12}.part.*"):
+                scratch.unlink()
+
+    def holds(self, indices: range) -> bool:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            receipt = self._receipt(indices)
+            return len(receipt["rows"]) >= len(indices) and all(
+                (self.path / name).stat().st_size == size for name, size in receipt["sizes"].items()
+            )
+        return False
+
+    def add(self, indices: range, shard: Shard) -> None:
+        if difference := next(_differences(self.made_by, shard.made_by), None):
+            raise GazesmithError(
+                f"This machine and a worker disagree: {difference}. Install the same on both."
+            )
+        for name, content in shard.files.items():
+            self.write(name, [content])
+        sizes = {name: len(content) for name, content in shard.files.items()}
+        receipt = {"sizes": sizes, "rows": shard.rows, "events": shard.events}
+        self.write(_receipt_name(indices), [json.dumps(receipt).encode()])
+
+    def gather(self, shards: list[range]) -> None:
+        """Write the tables, a shard at a time."""
+
+        def lines(part: str) -> Iterator[bytes]:
+            return ("".join(self._receipt(run)[part][: len(run)]).encode() for run in shards)
+
+        self.write(METADATA, lines("rows"))
+        if self.config.sequences is not None:
+            self.write(EVENTS, chain([_EVENT_COLUMNS.encode()], lines("events")))
+
+    def row(self, indices: range, index: int) -> dict[str, Any]:
+        return json.loads(self._receipt(indices)["rows"][index - indices.start])
+
+    def declare(self, count: int) -> None:
+        """Record that the first `count` items are complete."""
+        manifest = {"format": FORMAT, "version": FORMAT_VERSION, "count": count} | self._recipe
+        self.write(MANIFEST, [json.dumps(manifest, indent=2).encode(), b"\n"])
+
+    def write(self, name: str, parts: Iterable[bytes]) -> None:
+        with atomic_path(self.path / name) as scratch, scratch.open("wb") as file:
+            file.writelines(parts)
+
+    def _receipt(self, indices: range) -> dict[str, Any]:
+        return json.loads((self.path / _receipt_name(indices)).read_bytes())
+
+    def _read_manifest(self) -> dict[str, Any]:
+        path = self.path / MANIFEST
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            manifest = json.loads(read_text(path, 1 << 20, "a dataset's manifest"))
+            if manifest["format"] == FORMAT and manifest["version"] > FORMAT_VERSION:
+                raise GazesmithError(f"{path} is from a newer Gazesmith. Update Gazesmith.")
+            is_whole = isinstance(manifest["count"], int) and manifest.keys() >= self._recipe.keys()
+            if manifest["format"] == FORMAT and is_whole:
+                return manifest
+        raise GazesmithError(f"{path} is damaged, or is not Gazesmith's. Choose a new folder.")
+
+
+def _receipt_name(indices: range) -> str:
+    return f"{_RECEIPTS}/{indices.start:09d}.json"
+
+
+def _differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in new:
+            yield from _differences(old.get(key), new[key], f"{name}.{key}")
+    elif old != new:
+        setting = name.removeprefix(".config").removeprefix(".made_by")[1:]
+        before, now = (json.dumps(value)[:80].replace("null", "none") for value in (old, new))
+        yield f"{setting} = {before}, not {now}"

@@ -1,0 +1,65 @@
+"""What a person's eyes are doing when a picture is taken."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazesmith.dataset.config import Config
+from gazesmith.dataset.draws import keyed, scores, within
+from gazesmith_eye.anatomy import Anatomy
+from gazesmith_eye.face.features import MIDLINE_MM
+from gazesmith_eye.pose import Array, Pose, eye_to_head
+
+_SHUT_SHARE = 0.2  # of the stills that are caught in a blink
+
+
+@dataclass(frozen=True)
+class Moment:
+    gaze_deg: tuple[float, float]  # from between the eyes: to the looker's right, and up
+    distance_mm: float
+    pupil_mm: float
+    closure: float
+    drift: Array  # (2, 3): the device's shift and turn, in standard deviations
+    split_deg: tuple[float, float] = (0.0, 0.0)  # added to the right eye, and taken from the left
+    time_s: float | None = None
+    event: str | None = None
+
+
+def still(config: Config, session: int, frame: int) -> Moment:
+    random, gaze = keyed(config.seed, f"still {frame}", session), config.gaze
+    droop, (chance, depth) = within(random, gaze.droop), random.random(2).tolist()
+    blink = min(depth / (1 - _SHUT_SHARE), 1) if chance < config.stills.blinking else 0
+    return Moment(
+        gaze_deg=(within(random, gaze.x_deg), within(random, gaze.y_deg)),
+        distance_mm=draw_distance_mm(random, config),
+        pupil_mm=within(random, gaze.pupil_mm),
+        closure=1 - (1 - droop) * (1 - blink),
+        drift=scores(random, 2, 3),
+    )
+
+
+def draw_distance_mm(random: np.random.Generator, config: Config) -> float:
+    """Evenly in vergence, which is how much the distance matters."""
+    near_mm, far_mm = config.gaze.distance_mm
+    return 1 / within(random, (1 / far_mm, 1 / near_mm))
+
+
+def pose_of(anatomy: Anatomy, moment: Moment) -> Pose:
+    """The pose, by Listing's law, that puts this eye's visual axis on the moment's target."""
+    x_rad, y_rad = np.radians(np.add(moment.gaze_deg, np.multiply(anatomy.nasal, moment.split_deg)))
+    line = np.array([-np.sin(x_rad) * np.cos(y_rad), np.sin(y_rad), np.cos(x_rad) * np.cos(y_rad)])
+    target_mm = moment.distance_mm * line + (anatomy.nasal * MIDLINE_MM, 0, 0)
+    radius_mm = min(moment.pupil_mm / 2, anatomy.max_pupil_radius_mm)
+    turn_deg = angles_deg(target_mm) - angles_deg(np.array(anatomy.visual_axis))
+    for _ in range(3):  # each pass leaves about a twentieth of the miss
+        rotation, apex_mm = eye_to_head(anatomy, Pose(*turn_deg).with_listing_torsion())
+        pupil_mm = apex_mm - anatomy.iris_depth_mm * rotation[:, 2]
+        turn_deg += angles_deg(target_mm - pupil_mm) - angles_deg(rotation @ anatomy.visual_axis)
+    azimuth_deg, elevation_deg = turn_deg.tolist()
+    return Pose(azimuth_deg, elevation_deg, 0.0, radius_mm, moment.closure).with_listing_torsion()
+
+
+def angles_deg(direction: Array) -> Array:
+    """The azimuth and elevation of a direction in the head frame."""
+    x, y, z = direction
+    return np.degrees([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])

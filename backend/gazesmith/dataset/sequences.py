@@ -1,0 +1,151 @@
+"""A session's movement: targets chosen at random, and looked at by the motion model."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from gazesmith.dataset.config import Config, Sequences
+from gazesmith.dataset.draws import keyed, within
+from gazesmith.dataset.moments import Moment, draw_distance_mm
+from gazesmith.dataset.threads import one_torch_thread
+from gazesmith.gaze.saccades import MICROSACCADE_DEG, find_saccades
+from gazesmith.gaze.track import RATE_HZ, Array, interpolate, runs
+from gazesmith.motion.binocular import VERGENCE_SMOOTHING_S
+from gazesmith.motion.chance import Chance
+from gazesmith.motion.intent import Intent
+from gazesmith.motion.models import load_models
+from gazesmith.motion.perform import MAX_SEED, Performance, perform
+from gazesmith.motion.profile import load_persona, persona_names
+from gazesmith.motion.style import shipped_style
+
+# Where two overlap, the later wins.
+KINDS = ("fixation", "pursuit", "microsaccade", "saccade", "blink")
+_DEVICE = "cpu"  # so that a sequence is the same on every worker
+_INTENT_HZ = 100
+_LEAD_S = 1.0  # performed before and after, so that a session starts in mid-movement
+_PURSUIT_DEG_S = 5, 20
+_BRIGHTNESS = 0.1, 0.9  # and the diameters at which the pupil then rests
+_RESTING_MM = 2.3, 7.2
+_DRIFT_HZ = 0.4
+_BLINKING = 0.05  # of the way shut
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Every array has a row for each millisecond."""
+
+    performance: Performance
+    distance_mm: Array
+    pupil_mm: Array
+    closure: Array
+    kinds: NDArray[np.int8]  # places in KINDS
+    chance: Chance
+
+    def at(self, time_s: float) -> Moment:
+        now_s, grid_s = np.array([time_s]), self.performance.time_s
+        sample = round((time_s - grid_s[0]) * RATE_HZ)
+        near = slice(sample - 1, sample + 2)
+        parts = self.performance.gaze_deg, self.performance.split_deg
+        rows = [part[near] for part in (*parts, self.distance_mm, self.pupil_mm, self.closure)]
+        x, y, split_x, split_y, distance_mm, pupil_mm, closure = interpolate(
+            now_s, grid_s[near], np.column_stack(rows)
+        )[0].tolist()
+        drift = [self.chance.wave(f"slippage {axis}", _DRIFT_HZ, now_s) for axis in range(6)]
+        return Moment(
+            (x, y), distance_mm, pupil_mm, min(max(closure, 0.0), 1.0),
+            np.reshape(drift, (2, 3)).clip(-2.5, 2.5), (split_x, split_y), time_s,
+            KINDS[self.kinds[sample]],
+        )  # fmt: skip
+
+    def events(self, seconds: float) -> list[tuple[str, float, float, float]]:
+        """Kind, start, end and amplitude in degrees. They follow one another without a gap."""
+        first = round(-self.performance.time_s[0] * RATE_HZ)
+        kinds = self.kinds[first : first + max(round(seconds * RATE_HZ), 1)]
+        gaze_deg = self.performance.gaze_deg[first:]
+        events = [
+            (kind, start / RATE_HZ, stop / RATE_HZ, np.hypot(*gaze_deg[stop] - gaze_deg[start]))
+            for place, kind in enumerate(KINDS)
+            for start, stop in runs(kinds == place)
+        ]
+        return sorted(events, key=lambda event: event[1])
+
+
+def motion_made_by() -> dict[str, str]:
+    made_by = load_models(_DEVICE).made_by
+    return {name: made_by[name] for name in made_by if name not in ("gazesmith", "device")}
+
+
+def persona_of(person: int) -> str:
+    names = persona_names()
+    return names[person % len(names)]
+
+
+@lru_cache(2)
+def move(config: Config, session: int, person: int) -> Movement:
+    sequences = config.sequences
+    assert sequences is not None
+    random = keyed(config.seed, "sequence", session)
+    seed, droop = int(random.integers(MAX_SEED)), within(random, config.gaze.droop)
+    time_s = (
+        np.arange(-_LEAD_S * _INTENT_HZ, (sequences.seconds + _LEAD_S) * _INTENT_HZ) / _INTENT_HZ
+    )
+    script = _script(random, config, sequences, time_s)
+    intent = Intent(time_s, script[:, :2], dials={"brightness": script[:, 3]})
+    with one_torch_thread():
+        performance = perform(
+            intent, load_persona(persona_of(person)), shipped_style(sequences.style),
+            signal="eye", seed=seed, device=_DEVICE,
+        )  # fmt: skip
+    _, _, nearness, _, gliding = interpolate(performance.time_s, time_s, script).T
+    return Movement(
+        performance,
+        1 / gaussian_filter1d(nearness, VERGENCE_SMOOTHING_S * RATE_HZ, mode="nearest"),
+        np.interp(performance.pupil_mm, _RESTING_MM, config.gaze.pupil_mm),
+        1 - (1 - droop) * (1 - performance.blink),
+        _classify(performance, gliding > 0.5, shipped_style(sequences.style).blinks.droop),
+        Chance(seed),
+    )
+
+
+def _script(
+    random: np.random.Generator, config: Config, sequences: Sequences, time_s: Array
+) -> Array:
+    """Columns: the target's x and y, 1 over its distance, the brightness, and 1 while it moves."""
+    script = np.empty((len(time_s), 5))
+    low_deg, high_deg = np.transpose([config.gaze.x_deg, config.gaze.y_deg])
+    start, brightness = 0, within(random, _BRIGHTNESS)
+    while start < len(script):
+        look = script[start : start + round(within(random, sequences.look_s) * _INTENT_HZ)]
+        here_deg, toward_deg = random.uniform(low_deg, high_deg, (2, 2))
+        reach_deg = float(np.hypot(*toward_deg - here_deg))
+        speed_deg_s = within(random, _PURSUIT_DEG_S) * (random.random() < sequences.pursuit)
+        gone_deg = speed_deg_s * np.arange(len(look)) / _INTENT_HZ
+        share = np.minimum(gone_deg, reach_deg) / max(reach_deg, 1e-9)
+        brightness += 0.4 * (within(random, _BRIGHTNESS) - brightness)
+        look[:, :2] = here_deg + share[:, None] * (toward_deg - here_deg)
+        look[:, 2:4] = 1 / draw_distance_mm(random, config), brightness
+        look[:, 4] = (speed_deg_s > 0) & (gone_deg < reach_deg)
+        start += len(look)
+    return script
+
+
+def _classify(
+    performance: Performance, gliding: NDArray[np.bool_], droop: float
+) -> NDArray[np.int8]:
+    """Saccades are timed on the movement itself, since the model decides how long each takes."""
+    kinds = gliding.astype(np.int8) * np.int8(KINDS.index("pursuit"))
+    # Taking out the target's own glide leaves the saccades, on a still ground.
+    glide_deg = np.gradient(performance.line_deg, axis=0)
+    glide_deg[np.hypot(*glide_deg.T) * RATE_HZ > 2 * _PURSUIT_DEG_S[1]] = 0
+    saccades = find_saccades(performance.gaze_deg - glide_deg.cumsum(axis=0))
+    for start, stop, size_deg in zip(
+        saccades.start, saccades.stop, saccades.amplitude_deg, strict=True
+    ):
+        kinds[start:stop] = KINDS.index(
+            "microsaccade" if size_deg < MICROSACCADE_DEG else "saccade"
+        )
+    kinds[performance.blink > droop + _BLINKING * (1 - droop)] = KINDS.index("blink")
+    return kinds
