@@ -29,8 +29,13 @@ def sclera_uv(anatomy: Anatomy, points_mm: Field) -> Field:
     return 0.5 + 0.5 * unit[..., :2] / np.sqrt(2 * (1 + unit[..., 2:]) + 1e-12)
 
 
-def paint_sclera(seed: int, anatomy: Anatomy, size_px: int, infrared: bool) -> tuple[Field, Field]:
-    """The map's linear albedo (size, size, 3) and its height in mm, with +y at the top."""
+def paint_sclera(
+    seed: int, anatomy: Anatomy, size_px: int, infrared: bool, finest: bool = True
+) -> tuple[Field, Field]:
+    """The map's linear albedo (size, size, 3) and its height in mm, with +y at the top.
+
+    The `finest` vessels take most of the time, and a small infrared map cannot show them.
+    """
     redness, warmth = eye_rng(seed, None, "sclera").uniform(0.7, 1.25, 2).tolist()
     rng = eye_rng(seed, anatomy.side, "sclera")
     limbus = np.array([anatomy.limbus_radii_mm[0], 0, anatomy.limbus_z_mm])
@@ -42,7 +47,8 @@ def paint_sclera(seed: int, anatomy: Anatomy, size_px: int, infrared: bool) -> t
 
     surface, deep = np.zeros((2, *shape), np.float32)
     _grow_vessels(rng, surface, limbus_mm, trunks=20, half_width_mm=0.05, depth=0.7)
-    _grow_vessels(rng, surface, limbus_mm, trunks=70, half_width_mm=0.022, depth=0.42)
+    if finest:
+        _grow_vessels(rng, surface, limbus_mm, trunks=70, half_width_mm=0.022, depth=0.42)
     _grow_vessels(rng, deep, limbus_mm, trunks=16, half_width_mm=0.13, depth=0.3)
     glow, deep = soften(surface, 0.07), soften(deep, 0.08)
     clouds = noise(rng, shape, [(9, 9, 1), (26, 26, 0.7), (80, 80, 0.45)])

@@ -28,6 +28,7 @@ from gazesmith_eye.solver import Features, solve
 _DEVICE = "cpu"  # so that a person is the same on every worker
 _RUFF_SHARE = 0.1  # of an iris: its dark rim would make the pupil look larger than its label
 _GAMMA = {True: 2.0, False: 1.5}  # of what it draws, in colour and in infrared
+_LEVEL = 0.7  # it draws a picture that is already exposed
 _GLINT_RADIUS = 0.022  # in iris radii
 
 
@@ -57,7 +58,7 @@ def _draw(setup: Setup) -> Rendering:
     drawn_on = outline if anatomy.side == "right" else outline.mirrored()
     sitter = _sitter(setup.person, anatomy.side, setup.colour)
     picture = _stranger(setup.person).paint(sitter, drawn_on, _pose(setup))[:, :: anatomy.nasal]
-    light = picture.clip(0) ** _GAMMA[setup.colour] + _glints(features, outline)[..., None]
+    light = _LEVEL * picture.clip(0) ** _GAMMA[setup.colour] + _glints(features, outline)[..., None]
     return Rendering(light.astype(np.float32), outline.labels())
 
 

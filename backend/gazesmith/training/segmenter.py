@@ -30,13 +30,24 @@ def train(run: Run) -> None:
         raise GazesmithError(f"{run.data / 'index.csv'} needs masks in both train and val.")
     # A short run would not get through a full stock.
     stock = min(run.steps, MAX_RENDERED)
-    random = np.random.default_rng([run.seed, 0, 2])
-    real = [
+    real = real_stock(frames, 1 + stock * (MAX_VARIANTS - 1) // MAX_RENDERED, run.seed)
+    rendered = rendered_specimens(stock, run.seed, run.output / "segmenter.stock.safetensors")
+    train_on(run, real, rendered, validation)
+
+
+def real_stock(frames: list[RealFrame], variants: int, seed: int) -> list[Specimen]:
+    random = np.random.default_rng([seed, 0, 2])
+    return [
         vary(random, eye) if variant % 4 else eye
         for eye in map(real_specimen, frames)
-        for variant in range(1 + stock * (MAX_VARIANTS - 1) // MAX_RENDERED)
+        for variant in range(variants)
     ]
-    rendered = rendered_specimens(stock, run.seed, run.output / "segmenter.stock.safetensors")
+
+
+def train_on(
+    run: Run, real: list[Specimen], rendered: list[Specimen], validation: list[RealFrame]
+) -> None:
+    """Either stock may be empty. `validation` is only reported on."""
     torch.manual_seed(run.seed)
     network = Segmenter().to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -67,7 +78,7 @@ def draw_view(
     rendered: list[Specimen],
     shape: tuple[int, int],
 ) -> View:
-    eyes = real if random.random() < REAL_SHARE else rendered
+    eyes = (real if random.random() < REAL_SHARE else rendered) or real or rendered
     make = empty_view if random.random() < EMPTY_SHARE else eye_view
     return make(random, eyes[random.integers(len(eyes))], shape)
 

@@ -22,8 +22,8 @@ from gazesmith_eye.iris import eye_rng
 GRAIN_MM = 28.0  # the side of the grain's tile
 GRAIN_PX = 512
 
-_PALE = np.float32([0.66, 0.46, 0.38])
-_MELANIN = np.float32([1.75, 2.2, 2.55])  # what each absorbs of red, green and blue
+_PALE = np.float32([0.64, 0.47, 0.39])
+_MELANIN = np.float32([1.8, 2.15, 2.4])  # what each absorbs of red, green and blue
 _BLOOD = np.float32([0.04, 0.5, 0.42])
 _FLESH = np.float32([0.55, 0.24, 0.21])
 
@@ -45,8 +45,8 @@ def _albedo(face: Face, colour: bool) -> Field:
     shade += 0.35 * bell((y_mm - brow_line_mm(face, x_mm)) / 3.5) * bell((x_mm + 1) / 21) ** 3
     flesh = ramp(ring + np.zeros(SPOKES), LASH_LINE - 0.5, CONTACT - 0.5)
     if colour:
-        melanin = face.melanin**1.6 + 0.13 * bell(away_mm / 7) + 0.018 * blotches
-        blood = face.flush * (0.25 + 0.3 * bell(away_mm / 4) + 0.07 * veins)
+        melanin = face.melanin**1.6 + 0.16 * bell(away_mm / 7) + 0.018 * blotches
+        blood = face.flush * (0.15 + 0.22 * bell(away_mm / 4) + 0.07 * veins)
         albedo = _PALE * np.exp(-melanin[..., None] * _MELANIN - blood[..., None] * _BLOOD)
         albedo += (_FLESH * (1 - 0.5 * face.melanin) - albedo) * flesh[..., None]
     else:
@@ -56,7 +56,7 @@ def _albedo(face: Face, colour: bool) -> Field:
 
 def brow_line_mm(face: Face, x_mm: Field) -> Field:
     """The y of the middle of the brow, with x toward the nose."""
-    return face.brow_mm - 0.011 * np.square(x_mm + 5)
+    return face.brow_mm - np.where(x_mm < -5, 0.016, 0.007) * np.square(x_mm + 5)
 
 
 @cache
@@ -76,10 +76,10 @@ def grain(size_px: int) -> Field:
 
     # Furrows lie where a smooth field crosses zero: a fine net, and longer lines along the lids.
     net, lines = (
-        bell(cloud(1.5, 0.8) / 0.55),
+        bell(cloud(1.2, 0.7) / 0.55),
         bell(cloud(14, 2.2) / 0.25) * ramp(cloud(9, 5), -1, 1),
     )
-    height = 0.3 * cloud(0.6, 0.4) + 0.5 * cloud(2.5, 1.2) - 0.55 * net - 1.0 * lines
+    height = 0.3 * cloud(0.6, 0.4) + 0.4 * cloud(2.5, 1.2) - 0.55 * net - 1.0 * lines
     slopes = np.dstack([np.roll(height, 1, axis) - np.roll(height, -1, axis) for axis in (1, 0)])
     mottle = 0.6 * cloud(3, 2.5) + 0.5 * cloud(0.8, 0.7) - 0.7 * net - 2.2 * lines
     return np.dstack([slopes / slopes.std(), mottle - mottle.mean()])

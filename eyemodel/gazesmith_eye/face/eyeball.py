@@ -45,12 +45,13 @@ class Look:
     @lru_cache(4)
     def draw(seed: int, side: Side, colour: bool) -> "Look":
         iris: Iris = grow_iris(seed, side, STRIP_SHAPE)[_RUFF_ROWS:]
-        sclera = paint_sclera(seed, sample_anatomy(seed, side), _SCLERA_PX[colour], not colour)[0]
+        anatomy = sample_anatomy(seed, side)
+        sclera = paint_sclera(seed, anatomy, _SCLERA_PX[colour], not colour, finest=colour)[0]
         if colour:
             strip = colour_iris(iris, parse_colour(choose_colour(seed), side), seed)
-            return Look(0.85 * strip, 0.8 * sclera)
+            return Look(0.75 * strip, 0.7 * sclera)
         rng = eye_rng(seed, None, "infrared")
-        white, share, contrast = rng.uniform((0.9, 0.28, 0.2), (1.4, 0.65, 0.6)).tolist()
+        white, share, contrast = rng.uniform((0.8, 0.3, 0.2), (1.25, 0.7, 0.6)).tolist()
         pattern = infrared_albedo(iris)[..., None] ** contrast
         return Look(pattern * (0.5 * white * share / pattern.mean()), white * sclera[..., :1])
 
@@ -173,7 +174,7 @@ def _shade(
             grazing = (1 + dot(ray, normal)) ** 5
             room = ambient * (0.1 + 1.2 * min(max(4 * mirrored[1] + 0.2, 0.0), 1.0) * sky**2)
             shine = _REFLECTANCE * shine + (_REFLECTANCE + 0.3 * grazing) * room
-            shadow = 0.42 + 0.58 * sky
+            shadow = 0.3 + 0.7 * sky
             # Toward the nose the white gives way to flesh.
             flesh = min(max((nasal * point[0] - 6.5) / 3.5, 0.0), 1.0) ** 2
             on_sclera = (direct + 0.85 * ambient) * shadow * (1 - share)

@@ -38,9 +38,14 @@ def render(sight: Sight, lighting: Lighting, colour: bool) -> Field:
     tile_px = 2 ** round(np.log2(np.clip(GRAIN_MM * sight.px_per_mm, 8, GRAIN_PX)))
     vertices = _light_vertices(sight, lighting, colour, tile_px)
     _shade_skin(
-        picture, sight.triangles, sight.corners, sight.skin.triangles, vertices, _packed_grain(tile_px),
+        picture,
+        sight.triangles,
+        sight.corners,
+        sight.skin.triangles,
+        vertices,
+        _packed_grain(tile_px),
         0.035 if colour else 0.018,
-    )  # fmt: skip
+    )
     shade_eyeball(picture, sight, Look.draw(face.seed, face.side, colour), lighting)
     _cover_with_hair(picture, sight, _HAIR[colour])
     return picture
@@ -79,14 +84,14 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
     facing = _dot(halfway, normals).clip(0.2)
     spread = 1 - float(np.linalg.norm(lighting.directions.mean(axis=0))) if lighting.lights else 1
     wet = skin.wetness
-    sharpness = 1 / (0.03 - 0.022 * wet + 0.12 * spread + 0.05 * lighting.ambient)
+    sharpness = 1 / (0.03 - 0.022 * wet + 0.3 * spread + 0.05 * lighting.ambient)
     offset = eye_rng(face.seed, face.side, "grain").uniform(4, 5, 2).astype(np.float32)
     return np.column_stack(
         [
             (skin.grain_mm / GRAIN_MM + offset) * tile_px,
             face.nasal * _dot(halfway, np.cross(up, normals, axis=0)) / facing,
             _dot(halfway, up) / facing,
-            face.roughness * (0.15 - 0.07 * wet - 0.04 * ramp(skin.away_mm, 8, 20)),
+            face.roughness * (0.12 - 0.04 * wet - 0.03 * ramp(skin.away_mm, 8, 20)),
             sharpness,
             (0.016 * face.oiliness + 0.012 * wet) * sharpness * light,
             skin_albedo(face, skin, colour) * light[:, None],
@@ -95,7 +100,7 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
 
 
 def _exposed(sight: Sight) -> Field:
-    """How much light gets into the crease, the corners, and the seam of shut lids."""
+    """How much light gets into the socket, the crease, the corners, and the seam of shut lids."""
     ring = np.arange(RINGS, dtype=np.float32)[:, None]
     shut = float(ramp([sight.pose.lid_closure or 0], 0.55, 1)[0])
     crease = min(max(sight.face.fold_mm, 0), 1) * ramp(UPNESS, 0.05, 0.5) * (1 - 0.7 * shut)
@@ -103,7 +108,11 @@ def _exposed(sight: Sight) -> Field:
         (ring - CREASE - 0.3) / 1.2
     )
     hidden += ramp(ring, CONTACT + 3, CONTACT) * (0.42 - 0.12 * np.abs(UPNESS) + 0.35 * shut)
-    return (1 - hidden).ravel()
+    x_mm, y_mm = sight.skin.rest_mm.T
+    socket = bell((x_mm - 14) / 7) * bell((y_mm - 2) / 9) + 0.6 * bell((x_mm + 14) / 6) * bell(
+        y_mm / 6
+    )
+    return (1 - hidden.ravel()) * (1 - 0.03 * (sight.face.socket_mm - 3) * socket)
 
 
 def _cover_with_hair(picture: Field, sight: Sight, tone: Field) -> None:
