@@ -19,6 +19,7 @@ from gazesmith_eye.face.complexion import GRAIN_MM, GRAIN_PX, grain, skin_albedo
 from gazesmith_eye.face.eyeball import Look
 from gazesmith_eye.face.features import Face
 from gazesmith_eye.face.hair import grow_hair
+from gazesmith_eye.face.lighting import Lighting
 from gazesmith_eye.face.surface import shape_skin
 from gazesmith_eye.fields import Field
 from gazesmith_eye.mesh import build_eyeball
@@ -112,13 +113,14 @@ def _camera_and_lights(setup: Setup) -> Arrays:
     camera = setup.camera
     if min(camera.size_px) < _MIN_SIZE_PX:
         raise GazesmithError(f"Cycles needs a picture of at least {_MIN_SIZE_PX} px each way.")
-    lights = [(*light.position_mm, light.radius_mm) for light in setup.lights]
+    lighting = Lighting(setup.lights, setup.ambient)
     return {
         "size_px": camera.size_px,
         "focal_px": np.broadcast_to(camera.focal_px, 2),
         "centre_px": camera.centre_px,
         "camera_mm": camera.position_mm,
         "camera_axes": camera.axes,
-        "lights_mm": np.reshape(lights, (-1, 4)),
+        "lights_mm": lighting.table[:, :4],
+        "share": lighting.share,
         "ambient": setup.ambient,
     }

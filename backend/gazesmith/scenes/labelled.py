@@ -20,6 +20,7 @@ from gazesmith.scenes.studio import (
 )
 from gazesmith_blender.protocol import Array
 
+_BACKDROP = 0.25  # the albedo of the room behind the head
 _BEAM_DEG = 130  # from edge to edge: it fades about as the tracer's lamps do
 
 Stage = dict[str, Array]
@@ -35,8 +36,12 @@ def render_stage(report: Report, stage_path: str, samples: int, picture: str) ->
     # One seed for all would print the same noise on every picture.
     scene.cycles.seed = crc32(stage["placement"].tobytes() + stage["camera_mm"].tobytes()) >> 1
     _aim_camera(scene, stage)
-    _add_lights(scene, stage)
-    _add_eyeball(stage)
+    pixel_mm = np.linalg.norm(stage["camera_mm"]) / stage["focal_px"].mean()
+    lamps = tissue.Lamps(
+        stage["lights_mm"], float(stage["share"]), float(stage["ambient"]), float(pixel_mm)
+    )
+    _add_lights(scene, lamps)
+    _add_eyeball(stage, lamps)
     _add_skin(stage)
     _add_hair(stage)
     np.save(picture, render_pixels(scene, "OPEN_EXR")[..., :3])
@@ -59,31 +64,29 @@ def _aim_camera(scene: Any, stage: Stage) -> None:
     scene.camera.matrix_world = Matrix(placement.tolist())
 
 
-def _add_lights(scene: Any, stage: Stage) -> None:
+def _add_lights(scene: Any, lamps: tissue.Lamps) -> None:
     """Together they make 1 of matte white that faces them at the origin."""
-    ambient = float(stage["ambient"])
     node = cleared(scene.world)
-    sky = node("Background", {"Color": (1, 1, 1, 1), "Strength": ambient})
+    seen = node("LightPath").outputs["Is Camera Ray"]
+    strength = node("MapRange", {0: seen, 3: lamps.ambient, 4: _BACKDROP * lamps.ambient})
+    sky = node("Background", {"Color": (1, 1, 1, 1), "Strength": strength})
     node("OutputWorld", {"Surface": sky})
     scene.world.cycles.sampling_method = "NONE"
-    scene.world.cycles_visibility.glossy = False  # see `tissue.cornea`
-    for *place_mm, radius_mm in stage["lights_mm"]:
+    scene.world.cycles_visibility.glossy = False  # so faint a reflection would be speckles
+    for *place_mm, radius_mm in lamps.balls_mm:
         lamp = add_object("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
         aim_at_origin(lamp, place_mm)
         lamp.data.spot_size, lamp.data.spot_blend = np.radians(_BEAM_DEG), 1.0
-        share = (1 - ambient) / len(stage["lights_mm"])
-        lamp.data.energy = share * 4 * np.pi**2 * np.square(place_mm).sum()
+        lamp.data.energy = lamps.share * 4 * np.pi**2 * np.square(place_mm).sum()
         lamp.data.shadow_soft_size, lamp.data.use_soft_falloff = radius_mm, False
 
 
-def _add_eyeball(stage: Stage) -> None:
-    lights_mm, ior = stage["lights_mm"], float(stage["ior"])
-    lamps_rad = lights_mm[:, 3] / np.linalg.norm(lights_mm[:, :3], axis=1)
-    tears = tissue.Tears(ior, lamps_rad.min(initial=0.1), float(stage["ambient"]))
+def _add_eyeball(stage: Stage, lamps: tissue.Lamps) -> None:
+    ior = float(stage["ior"])
     white = tissue.White(stage["sclera_map"], stage["limbus_mm"])
     materials = {
-        "cornea": tissue.cornea(white, tears),
-        "sclera": tissue.sclera(white, stage["iris_strip"][-1].mean(axis=0), tears),
+        "cornea": tissue.cornea(white, ior, lamps),
+        "sclera": tissue.sclera(white, stage["iris_strip"][-1].mean(axis=0), ior),
         "iris": tissue.iris(stage["iris_strip"], *stage["radii_mm"].tolist()),
     }
     for part, material in materials.items():

@@ -16,20 +16,32 @@ from gazesmith_blender.protocol import Array
 _WHITE = (1, 1, 1, 1)
 _PUPIL = (0.004, 0.004, 0.004, 1)
 _HAIR, _PALE_HAIR = (0.04, 0.025, 0.017, 1), (0.13, 0.13, 0.13, 1)
+_CORNEA_RADIUS_MM = 7.8
+_GATHERED = 1.13**2  # the cornea magnifies, and so gathers light on the iris
 _LIMBUS = 0.075  # of its radius: how far to either side the iris fades into the white
 
 Inputs = dict[str | int, Any]
 
 
-class Tears(NamedTuple):
-    ior: float
-    lamp_rad: float  # the smallest lamp's radius, seen from the eye
+class Lamps(NamedTuple):
+    balls_mm: Array  # (N, 4): x, y, z and radius
+    share: float  # each one's, of the light at the origin
     ambient: float
+    pixel_mm: float  # the width of a pixel on the eye
 
-    @property
-    def roughness(self) -> float:
-        """Just enough that a ray aimed at the lamp finds its glint. A mirror's finds it by luck."""
-        return math.sqrt(max(self.lamp_rad / 3, 0.001))
+    def mirrored(self, node: Nodes) -> Any:
+        """The brightness in a mirror. Traced rays would seldom find a small lamp by reflection."""
+        place, ray = node("NewGeometry").outputs["Position"], node("TexCoord").outputs["Reflection"]
+        light: Any = self.ambient
+        for *centre_mm, radius_mm in self.balls_mm.tolist():
+            # A lamp smaller than a pixel is spread over one, and dimmed to match.
+            distance_mm = math.hypot(*centre_mm)
+            size_rad = math.hypot(radius_mm / distance_mm, self.pixel_mm / _CORNEA_RADIUS_MM)
+            toward = _vectors(node, "NORMALIZE", _vectors(node, "SUBTRACT", centre_mm, place))
+            miss_rad = _vectors(node, "DISTANCE", toward, ray).outputs["Value"]
+            edge = node("MapRange", {0: miss_rad, 1: 1.25 * size_rad, 2: 0.75 * size_rad})
+            light = _math(node, "MULTIPLY_ADD", edge, self.share / size_rad**2, light)
+        return node("Emission", {"Color": _WHITE, "Strength": light})
 
 
 class White(NamedTuple):
@@ -48,30 +60,25 @@ class White(NamedTuple):
         return node("MapRange", ends, interpolation_type="SMOOTHSTEP")
 
 
-def cornea(white: White, tears: Tears) -> Any:
-    """It mirrors only the lamps. Few rays take so faint a reflection, so any other is speckles."""
+def cornea(white: White, ior: float, lamps: Lamps) -> Any:
     material, node = _new("Cornea")
-    lens = node("BsdfRefraction", {"Color": _WHITE, "Roughness": 0.0, "IOR": tears.ior})
-    sky = node("Emission", {"Color": _WHITE, "Strength": tears.ambient})
-    mirror = node("AddShader", {0: _glint(node, tears.roughness), 1: sky})
+    lens = node("BsdfRefraction", {"Color": _WHITE, "Roughness": 0.0, "IOR": ior})
     under = node.mix(white.share(node), lens, node("BsdfDiffuse", {"Color": white.colour(node)}))
-    seen = node.mix(node("Fresnel", {"IOR": tears.ior}), under, mirror)
+    seen = node.mix(node("Fresnel", {"IOR": ior}), under, lamps.mirrored(node))
     # Light on its way in goes straight: bent, it would reach the iris only as a noisy caustic.
     looking = node("LightPath").outputs["Is Camera Ray"]
     node("OutputMaterial", {"Surface": node.mix(looking, node("BsdfTransparent"), seen)})
     return material
 
 
-def sclera(white: White, iris_rim: Array, tears: Tears) -> Any:
+def sclera(white: White, iris_rim: Array, ior: float) -> Any:
     material, node = _new("Sclera")
     rim = (*np.broadcast_to(iris_rim, 3), 1)
     albedo = node("MixRGB", {0: white.share(node), 1: rim, 2: white.colour(node)})
     ripples = node("TexNoise", {"Vector": _attribute(node, "uvs"), "Scale": 45.0, "Detail": 0.0})
     normal = node("Bump", {"Height": ripples, "Distance": 0.03})
-    glint = _glint(node, max(tears.roughness, 0.14), normal)
-    surface = node.mix(
-        node("Fresnel", {"IOR": tears.ior}), node("BsdfDiffuse", {"Color": albedo}), glint
-    )
+    glint = node("BsdfAnisotropic", {"Color": _WHITE, "Roughness": 0.16, "Normal": normal})
+    surface = node.mix(node("Fresnel", {"IOR": ior}), node("BsdfDiffuse", {"Color": albedo}), glint)
     node("OutputMaterial", {"Surface": surface})
     return material
 
@@ -85,7 +92,7 @@ def iris(strip: Array, pupil_mm: float, iris_mm: float) -> Any:
     edge = 0.5 / len(strip)  # the strip repeats, which it must not do from rim to root
     radial = node("MapRange", {0: radius, 1: pupil_mm, 2: iris_mm, 3: edge, 4: 1 - edge})
     turn = _math(node, "DIVIDE", _math(node, "ARCTAN2", y, x), math.tau)
-    fibres = _texture(node, strip, node("CombineXYZ", {0: turn, 1: radial}))
+    fibres = _texture(node, _GATHERED * strip, node("CombineXYZ", {0: turn, 1: radial}))
     albedo = node("MixRGB", {0: _math(node, "LESS_THAN", radius, pupil_mm), 1: fibres, 2: _PUPIL})
     node("OutputMaterial", {"Surface": node("BsdfDiffuse", {"Color": albedo})})
     return material
@@ -121,13 +128,6 @@ def _new(name: str) -> tuple[Any, Nodes]:
     material = bpy.data.materials.new(name)
     material.cycles.emission_sampling = "NONE"
     return material, cleared(material)
-
-
-def _glint(node: Nodes, roughness: float, normal: Any = None) -> Any:
-    inputs: Inputs = {"Color": _WHITE, "Roughness": roughness}
-    if normal:
-        inputs["Normal"] = normal
-    return node("BsdfAnisotropic", inputs, distribution="BECKMANN")
 
 
 def _attribute(node: Nodes, name: str) -> Any:
