@@ -27,6 +27,7 @@ from layer.support import (
     reopen,
     sights,
 )
+from namespaces import small_disk
 
 
 def tracking():
@@ -219,3 +220,14 @@ def test_a_bad_export_path_is_refused(ada, tmp_path, name):
     with pytest.raises(api.AddonError, match="Cannot"):
         api.export(tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".fbx"])
+def test_an_export_to_a_full_disk_says_so_and_keeps_the_earlier_file(ada, tmp_path, suffix):
+    with small_disk(tmp_path / "disk", 2**20) as disk:
+        path = disk.path / f"shot{suffix}"
+        path.write_text("earlier")
+        disk.fill(leaving_bytes=4096)
+        with pytest.raises(api.AddonError, match="No space left"):
+            api.export(path)
+        assert path.read_text() == "earlier"

@@ -11,7 +11,7 @@ import bpy
 from bpy.types import Collection, Object, Scene
 from mathutils import Matrix
 
-from ..errors import AddonError
+from ..errors import AddonError, reason_in
 from ..eyeballs.store import show_own_irises
 from ..layer.attach import require_not_editing
 from ..layer.playback import playing
@@ -46,8 +46,8 @@ def export_scene(scene: Scene, path: Path) -> None:
             f"Cannot write {path}: {error.strerror}. Choose a folder that you can write to."
         ) from error
     except RuntimeError as error:
-        reason = str(error).strip().splitlines()[-1]
-        raise AddonError(f"Blender could not export {path.name}: {reason}") from error
+        reason = reason_in(error, otherwise="it gave no reason")
+        raise AddonError(f"Blender could not export {path.name}: {reason}.") from error
 
 
 def _exported(scene: Scene) -> list[Object]:

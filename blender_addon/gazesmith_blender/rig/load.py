@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from ..errors import AddonError
+from ..errors import AddonError, reason_in
 from . import vrm
 
 SUFFIXES = (".blend", ".fbx", ".glb", ".gltf", ".vrm")
@@ -28,8 +28,7 @@ def load_scene(path: Path) -> bpy.types.Scene:
             else:
                 bpy.ops.import_scene.gltf(filepath=filepath, loglevel=30)
     except RuntimeError as error:
-        lines = [line for line in str(error).splitlines() if line and not line.startswith("Locat")]
-        reason = lines[-1].removeprefix("Error: ").rstrip(".") if lines else "it is damaged"
+        reason = reason_in(error, otherwise="it is damaged")
         raise AddonError(
             f"Blender could not read {path.name} ({reason}). Export or save it again."
         ) from error
