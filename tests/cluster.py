@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ class Cluster:
     address: str
     scheduler: subprocess.Popen
     workers: list[subprocess.Popen]
+    add_worker: Callable[[], None]  # returns once it has joined
 
 
 def wait_for(condition, timeout_s=300):
@@ -40,20 +42,25 @@ def dask_cluster(folder, workers=2, tls=None):
         with (folder / f"{len(started)}.log").open("wb") as log:
             command = [sys.executable, "-m", "dask", *arguments, *common]
             started.append(subprocess.Popen(command, cwd=folder, stdout=log, stderr=log))
+        return started[-1]
 
     def logged(words):
-        assert all(process.poll() is None for process in started), f"see the logs in {folder}"
+        assert started[-1].poll() is None, f"see the logs in {folder}"
         return (folder / "0.log").read_text().count(words)
+
+    def add_worker():
+        options = ("--nthreads", "1", "--no-nanny", "--local-directory", folder)
+        cluster.workers.append(start("worker", cluster.address, *options))
+        wait_for(lambda: logged("Starting worker compute stream") == len(cluster.workers))
 
     try:
         details = folder / "scheduler.json"
-        start("scheduler", "--port", "0", "--scheduler-file", details)
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", details)
         wait_for(lambda: logged("Scheduler at") and details.exists() and details.stat().st_size)
-        address = json.loads(details.read_text())["address"]
+        cluster = Cluster(json.loads(details.read_text())["address"], scheduler, [], add_worker)
         for _ in range(workers):
-            start("worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", folder)
-        wait_for(lambda: logged("Starting worker compute stream") == workers)
-        yield Cluster(address, started[0], started[1:])
+            add_worker()
+        yield cluster
     finally:
         for process in started:
             process.kill()

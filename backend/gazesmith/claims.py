@@ -25,6 +25,13 @@ def claim_folder(folder: Path) -> Iterator[None]:
         yield
 
 
+def check_unclaimed(folder: Path) -> None:
+    """Refuse early what `claim_folder` would refuse later. Makes no folder."""
+    if (folder / LOCK_NAME).exists():
+        with claim_folder(folder):
+            pass
+
+
 @contextmanager
 def claim(path: Path, while_taken: Callable[[], None]) -> Iterator[None]:
     """Hold the lock file `path`. Raising from `while_taken` gives up waiting for it."""

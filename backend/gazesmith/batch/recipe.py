@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,18 +61,33 @@ def _differing(was: dict[str, Any], now: dict[str, Any]) -> list[str]:
 
 
 def find_tools(blender: Blender) -> Tools:
-    """The versions and the weights on this machine."""
-    tools = {
-        "gazesmith": __version__,
-        "Blender": blender.call("gazesmith.scenes.about:version", {}),
-    }
-    if os.environ.get("GAZESMITH_CONNECTION"):
-        try:
-            made_by = backend.greet().made_by
-        except AddonError as error:
-            raise GazesmithError(str(error)) from error
-        tools["server"] = credit({part: made_by[part] for part in made_by if part != "device"})
-    return tools | find_weights()
+    """The versions and the weights that this machine would use."""
+    version = blender.call("gazesmith.scenes.about:version", {})
+    tools = {"gazesmith": __version__, "Blender": version} | find_weights()
+    if os.environ.get("GAZESMITH_CONNECTION") and (foreign := _foreign_models()):
+        tools["server"] = foreign
+    return tools
+
+
+def _foreign_models() -> str:
+    """What a shared server has that this machine does not."""
+    try:
+        made_by = backend.greet().made_by
+    except AddonError as error:
+        raise GazesmithError(str(error)) from error
+    weights = models_folder().glob("*.safetensors")
+    ours = {__version__, *(f"{path.stem}-{digest_file(path)!s:.8}" for path in weights)}
+    return credit({part: it for part, it in made_by.items() if part != "device" and it not in ours})
+
+
+def check_tools(here: Tools, recipe: Recipe) -> None:
+    """A farm whose machines differ would make shots that do not cut together."""
+    for name in _differing(recipe.tools, here):
+        if name != _IRIS or name in recipe.tools:
+            raise GazesmithError(
+                f"{platform.node()} has {name} {here.get(name)}, and the batch began with "
+                f"{recipe.tools.get(name)}. Install the same everywhere, then run the batch again."
+            )
 
 
 def find_weights() -> Tools:

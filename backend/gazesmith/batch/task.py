@@ -15,7 +15,7 @@ from gazesmith.batch.folder import FRAMES, Receipt
 from gazesmith.batch.limits import check_wanted, time_limit
 from gazesmith.batch.log import Log
 from gazesmith.batch.plan import Step, entry_of, why_make
-from gazesmith.batch.recipe import Recipe, Tools, find_tools, find_weights
+from gazesmith.batch.recipe import Recipe, Tools, check_tools, find_tools, find_weights
 from gazesmith.batch.settings import SCENE_KINDS
 from gazesmith.batch.summary import Entry
 from gazesmith.blender import Blender
@@ -116,7 +116,7 @@ def _attempt(step: Step, recipe: Recipe, conditions: Conditions, log: Log) -> Pa
             time_limit(task.time_limit_s),
         ) as blender,
     ):
-        _check_tools(find_tools(blender), recipe.tools)
+        check_tools(find_tools(blender), recipe)
         try:
             outcome = animate_shot(
                 task.shot, outputs, blender, lambda outcome: log.write(*_told(outcome))
@@ -148,15 +148,6 @@ def _check_inputs(step: Step, recipe: Recipe, discard: bool = False) -> None:
             f"{Path(changed[0]).name} has changed since the batch began, or {platform.node()} "
             "does not see the same file. Run the batch again."
         )
-
-
-def _check_tools(here: Tools, planned: Tools) -> None:
-    for name, tool in planned.items():
-        if here.get(name) != tool:
-            raise GazesmithError(
-                f"{platform.node()} has {name} {here.get(name)}, and the batch began with {tool}. "
-                "Install the same on every machine, then run the batch again."
-            )
 
 
 def _told(outcome: Outcome) -> list[str]:

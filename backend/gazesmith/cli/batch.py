@@ -51,6 +51,7 @@ def batch(
     from gazesmith.batch.plan import plan_job, select
     from gazesmith.batch.run import run_plan
     from gazesmith.batch.task import Conditions
+    from gazesmith.claims import check_unclaimed
     from gazesmith.farm import Farm, usable_cores
 
     if workers is None and scheduler is None:
@@ -61,6 +62,8 @@ def batch(
     wanted = read_job(job, output)
     if only:
         wanted = select(wanted, only)
+    if not dry_run:
+        check_unclaimed(wanted.output)
 
     with stage_bars() as bars:
         plan = plan_job(wanted, farm, blender, force, lambda done: bars.show("Checking", done))
