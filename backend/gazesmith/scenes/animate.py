@@ -13,6 +13,7 @@ import numpy as np
 from gazesmith.scenes import Report
 from gazesmith.scenes.job import Direction, Outcome, Performed, View
 from gazesmith.scenes.portrait import measure_face, stage_face
+from gazesmith.scenes.saving import save_blend
 from gazesmith.scenes.view import find_camera, look_through, set_quality
 from gazesmith_blender import api, backend
 from gazesmith_blender.errors import AddonError
@@ -103,17 +104,6 @@ def describe(character: Any, life: api.Report, fitted: api.Fitted | None) -> Per
         performed["notes"] += fitted.notes
         performed["made_by"] = life.made_by | fitted.made_by
     return performed
-
-
-def save_blend(path: Path) -> None:
-    """Save a copy, in which relative paths still lead to the same textures and libraries."""
-    try:
-        bpy.ops.wm.save_as_mainfile(
-            filepath=str(path), copy=True, compress=True, relative_remap=True
-        )
-    except RuntimeError as error:
-        reason = str(error).removeprefix("Error: ").strip()
-        raise AddonError(f"Blender could not save in {path.parent}: {reason}") from error
 
 
 def _load_curve(path: str) -> Curve:

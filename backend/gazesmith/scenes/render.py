@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from gazesmith.scenes import Report
+from gazesmith.scenes.saving import save_png
 from gazesmith_blender.errors import AddonError
 from gazesmith_blender.rig.load import load_scene
 
@@ -33,9 +34,9 @@ def render_picture(scene: Any, path: Path) -> None:
     render.image_settings.file_format, render.image_settings.color_depth = "PNG", "8"
     try:
         bpy.ops.render.render(scene=scene.name)
-        bpy.data.images["Render Result"].save_render(str(path), scene=scene)
     except RuntimeError as error:
         reason = str(error).removeprefix("Error: ").strip()
         raise AddonError(
             f"Blender could not render frame {scene.frame_current}: {reason}"
         ) from error
+    save_png(scene, path)

@@ -6,10 +6,11 @@ from typing import Any
 import bpy
 
 from gazesmith.scenes import Report
-from gazesmith.scenes.animate import describe, save_blend, start_addon
+from gazesmith.scenes.animate import describe, start_addon
 from gazesmith.scenes.demo.eyes import give_real_eyes
 from gazesmith.scenes.demo.film import Film, Layers
 from gazesmith.scenes.demo.stage import build_scene
+from gazesmith.scenes.saving import save_blend
 from gazesmith_blender import api
 
 DARTS = 2.0  # life-size darts would be a pixel or two in a small clip
