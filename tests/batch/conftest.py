@@ -42,7 +42,7 @@ def moved(finished, tmp_path):
 def quickly(moved, monkeypatch):
     """Plans in this process, taking Blender's version from the first run to save starting it."""
     tools = moved.summary()["tools"]
-    monkeypatch.setattr(survey, "ask_tools", lambda blender: tools | find_weights())
+    monkeypatch.setattr(survey, "ask_tools", lambda conditions: tools | find_weights())
     monkeypatch.setattr(
         survey, "run_tasks", lambda call, tasks, _: (Finished(t, Answer(call(t))) for t in tasks)
     )

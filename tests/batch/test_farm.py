@@ -91,9 +91,3 @@ def test_without_dask_the_message_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "gazesmith.farm.cluster", raising=False)
     with pytest.raises(GazesmithError, match="extra `cluster`"):
         list(run_tasks(abs, [1], Farm(scheduler="never used")))
-
-
-def test_the_coordinator_loads_neither_blender_nor_torch():
-    modules = "gazesmith.cli, gazesmith.batch.run, gazesmith.motion.profile"
-    script = f"import sys, {modules}; sys.exit(bool({{'bpy', 'torch'}} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -24,9 +24,11 @@ def test_a_killed_coordinator_leaves_no_orphan_and_is_resumed(
     process = unfilmed.start("--device", "cpu", env=os.environ | alone)
     unfilmed.wait_for_frames(2, process)
     descendants = process.children(recursive=True)
+    loaded = " ".join(region.path for region in process.memory_maps())
     process.kill()
     wait_until_gone(descendants)
 
+    assert ("numpy" in loaded, "libtorch" in loaded, "/bpy/" in loaded) == (True, False, False)
     assert len(descendants) == 3  # a worker, its backend and its Blender
     assert list(scratch.iterdir()) == []
     assert not (unfilmed.output / "film à voir").exists()
@@ -70,12 +72,12 @@ def test_a_second_run_is_refused(unfilmed, gazesmith):
 def test_a_shot_that_overruns_is_tried_again_and_keeps_its_earlier_output(
     moved, quickly, gazesmith
 ):
-    moved.write(FILM + "time_limit_s = 0.1\nretries = 2")
+    moved.write(FILM + "time_limit_s = 0.1\nretries = 1")
     before = times_of(moved.output / "film à voir")
     status, _, err = gazesmith("batch", moved.job, "--force")
 
     assert (status, "passed its time limit of 0.1 s" in err) == (3, True)
-    assert moved.entries()["film à voir"]["attempts"] == 3
+    assert moved.entries()["film à voir"]["attempts"] == 2
     assert times_of(moved.output / "film à voir") == before
 
 

@@ -10,18 +10,23 @@ import numpy as np
 from PIL import Image
 
 from batches import FILM, FRAME_COUNT, TAKES, times_of
+from gazesmith.batch.conditions import Conditions
+from gazesmith.batch.folder import Receipt
 from gazesmith.batch.job import read_job
 from gazesmith.batch.plan import plan_job
+from gazesmith.batch.records import read_record
+from gazesmith.batch.summary import Summary
 from gazesmith.farm import Farm
 from gazesmith.motion.assets import models_folder
 from gazesmith.motion.profile import load_persona
 from gazesmith_blender.rig.load import load_scene
 
+STORED = Path(__file__).parent / "stored"
 NAMES = ["prise_seed1", "prise_seed2", "film à voir"]
 
 
 def reasons(project):
-    plan = plan_job(read_job(project.job), Farm(), None, False, lambda done: None)
+    plan = plan_job(read_job(project.job), Farm(), Conditions(), lambda done: None)
     return [step.reason for step in plan.steps]
 
 
@@ -107,7 +112,7 @@ def test_the_content_of_every_input_counts(moved, quickly):
     job = moved.write('gaze = "look.csv"\nprofile = "me.json"\n', FILM)
 
     def recipe():
-        return plan_job(read_job(job), Farm(), None, False, lambda done: None).steps[0].recipe
+        return plan_job(read_job(job), Farm(), Conditions(), lambda done: None).steps[0].recipe
 
     first = recipe()
     curve.write_text(curve.read_text().replace("5", "6"))
@@ -158,6 +163,17 @@ def test_a_worker_with_another_blender_makes_nothing(moved, quickly, gazesmith):
     quickly["Blender"] = "9.9"
     status, _, err = gazesmith("batch", moved.write(FILM + "retries = 0"))
     assert (status, "and the batch began with 9.9" in err) == (3, True)
+
+
+def test_version_1_records_still_open_and_new_ones_have_their_keys(finished):
+    receipt = read_record(STORED / "receipt.json", Receipt)
+    assert receipt.recipe.settings["persona"] == "brisk"
+    assert list(receipt.files) == ["audition_brisk_seed1.blend"]
+    assert read_record(STORED / "summary.json", Summary).tasks[3].outputs[1] == "glance/glance.mp4"
+
+    then, now = json.loads((STORED / "summary.json").read_text()), finished.summary()
+    assert then.keys() <= now.keys()
+    assert then["tasks"][0].keys() <= now["tasks"][0].keys()
 
 
 def test_a_summary_that_is_someone_elses_is_not_replaced(moved, gazesmith):

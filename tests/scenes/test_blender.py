@@ -1,12 +1,16 @@
 """The Blender subprocess: what comes back when it works, fails, crashes or is stopped."""
 
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 
+from batches import wait_until_gone
+from cluster import wait_for
 from gazesmith.blender import blender_version, call_in_blender
 from gazesmith.errors import GazesmithError
 
@@ -32,6 +36,14 @@ def crash(report):
 def draw(report):
     import bpy
     bpy.context.scene.render.engine = "BLENDER_WORKBENCH"
+    bpy.ops.render.render()
+
+def render_for_ever(report):
+    import bpy
+    scene = bpy.context.scene
+    scene.render.engine, scene.cycles.use_adaptive_sampling = "CYCLES", False
+    scene.render.resolution_percentage, scene.cycles.samples = 5, 1 << 24
+    bpy.app.handlers.render_pre.append(lambda *_: report(str(os.getpid()), 0.0))
     bpy.ops.render.render()
 
 def linger(report):
@@ -89,6 +101,19 @@ def test_an_interruption_leaves_no_process_and_no_files(modules, monkeypatch):
     with pytest.raises(ProcessLookupError):
         os.kill(caught.value.args[0], 0)
     assert list(scratch.iterdir()) == []
+
+
+def test_blender_ends_in_the_middle_of_a_frame_if_its_caller_is_killed(modules):
+    script = (
+        "from gazesmith.blender import call_in_blender\n"
+        "call_in_blender('scripts:render_for_ever', {}, None, lambda pid, _: print(pid))"
+    )
+    with subprocess.Popen([sys.executable, "-uc", script], stdout=subprocess.PIPE) as caller:
+        blender = psutil.Process(int(caller.stdout.readline()))
+        began_s = blender.cpu_times().user
+        wait_for(lambda: blender.cpu_times().user > began_s + 0.3)
+        caller.kill()
+        wait_until_gone([blender])
 
 
 def test_a_missing_system_library_names_the_packages(modules):

@@ -95,7 +95,7 @@ def read_job(path: Path, output: Path | None = None) -> Job:
 def _parse(path: Path) -> dict[str, Any]:
     content = read_text(path, MAX_BYTES, "a job")
     try:
-        document = tomllib.loads("\n".join(content.splitlines()))
+        document = tomllib.loads(re.sub(r"\r\n?", "\n", content))
     except (ValueError, RecursionError) as error:
         cure = "Write / in paths." if re.search(r"\\|hex", str(error)) else "Correct that line."
         raise GazesmithError(f"{path} is not valid TOML: {error}. {cure}") from error
@@ -229,9 +229,7 @@ class _Reader:
         )
 
     def _choose(self, key: str, given: str) -> dict[str, str]:
-        from gazesmith.motion.profile import persona_names
-
-        shipped = persona_names() if key == "profile" else style_names()
+        shipped = _persona_names() if key == "profile" else style_names()
         if given not in shipped:
             path = self._locate(given)
             if not path.is_file():
@@ -255,6 +253,12 @@ class _Reader:
         # Unlike Path.expanduser and Path.resolve, these raise nothing.
         path = os.path.expanduser(given.replace("\\", "/"))  # noqa: PTH111
         return Path(os.path.normpath(self.path.resolve().parent / path))
+
+
+def _persona_names() -> list[str]:
+    from gazesmith.motion.profile import persona_names  # slow to import, as `shots` explains
+
+    return persona_names()
 
 
 def _recording(path: Path, settings: dict[str, Any]) -> Recording:

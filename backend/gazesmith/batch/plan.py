@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from pathlib import Path
 
+from gazesmith.batch.conditions import Conditions
 from gazesmith.batch.digests import located, relative
 from gazesmith.batch.folder import FRAMES, TaskFolder
 from gazesmith.batch.job import Job, Mistakes, Task
@@ -53,12 +53,12 @@ def select(job: Job, patterns: list[str]) -> Job:
 
 
 def plan_job(
-    job: Job, farm: Farm, blender: Path | None, force: bool, progress: Callable[[float], None]
+    job: Job, farm: Farm, conditions: Conditions, progress: Callable[[float], None]
 ) -> Plan:
     """Writes nothing. A scene that Blender cannot use fails its own shots and no others."""
     check_output_folder(job.output)
     check_summary_path(job.output)
-    surveys, faults = survey_scenes(job.tasks, job.output, farm, blender, progress)
+    surveys, faults = survey_scenes(job.tasks, job.output, farm, conditions, progress)
     mistakes, steps = Mistakes(job.path), []
     names = {task.name for task in job.tasks}
     for task in job.tasks:
@@ -72,7 +72,7 @@ def plan_job(
             for mistake in (*_misfits(task, survey), *_clashes(folder, recipe, names)):
                 mistakes.add(task.shot_name, mistake)
             frames = task.shot.direction.frames or (None if task.shot.recording else survey.frames)
-            reason = "forced" if force else why_make(task, folder, recipe)
+            reason = "forced" if conditions.force else why_make(task, folder, recipe)
             steps.append(Step(task, folder, recipe, frames, reason))
     mistakes.raise_if_any()
     return Plan(job, surveys, steps)

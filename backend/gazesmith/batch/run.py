@@ -7,12 +7,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from gazesmith.batch.conditions import Conditions
 from gazesmith.batch.digests import relative
 from gazesmith.batch.folder import sweep
 from gazesmith.batch.log import Log
 from gazesmith.batch.plan import Plan, Step, entry_of
 from gazesmith.batch.summary import Entry, Summary
-from gazesmith.batch.task import Conditions, make_task
+from gazesmith.batch.task import make_task
 from gazesmith.claims import claim_folder
 from gazesmith.errors import GazesmithError
 from gazesmith.farm import Farm, Finished, run_tasks

@@ -1,7 +1,6 @@
 """The keys of a job file, and what each may hold."""
 
 import difflib
-import math
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -64,7 +63,7 @@ def _whole(low: int, high: int) -> Check:
 
 
 def _positive(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 < value < math.inf or value > 1e12:
+    if type(value) not in (int, float) or not 0 < value < 1e12:
         raise ValueError("Give a number above 0.")
     return float(value)
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from gazesmith import __version__
+from gazesmith.batch.conditions import Conditions, time_limit
 from gazesmith.batch.digests import changed_files, digest_files, relative
 from gazesmith.batch.folder import STATE
 from gazesmith.batch.job import Task
-from gazesmith.batch.limits import time_limit
 from gazesmith.batch.recipe import Tools, find_tools
 from gazesmith.batch.records import read_record, write_record
 from gazesmith.blender import Blender
@@ -78,7 +78,7 @@ def survey_scenes(
     tasks: Iterable[Task],
     base: Path,
     farm: Farm,
-    blender: Path | None,
+    conditions: Conditions,
     progress: Callable[[float], None],
 ) -> tuple[Surveys, dict[Path, str]]:
     """The surveys, and what is wrong with each scene that has none."""
@@ -86,10 +86,12 @@ def survey_scenes(
     known = earlier.scenes if earlier and earlier.tools.get("gazesmith") == __version__ else {}
     # Of the shots that share a scene, the most patient one counts.
     visits = {
-        task.shot.scene: _Visit(task.shot.scene, base, blender, task.time_limit_s, task.retries)
+        task.shot.scene: _Visit(
+            task.shot.scene, base, conditions.blender, task.time_limit_s, task.retries
+        )
         for task in sorted(tasks, key=lambda task: task.time_limit_s)
     }
-    questions: list[Callable[[], Any]] = [partial(ask_tools, blender)]
+    questions: list[Callable[[], Any]] = [partial(ask_tools, conditions)]
     for scene, visit in visits.items():
         survey = known.pop(relative(scene, base), None)
         if survey and not changed_files(survey.files, base):
@@ -111,8 +113,12 @@ def survey_scenes(
     return Surveys(tools, known), faults
 
 
-def ask_tools(blender: Path | None) -> Tools:
-    with Blender(blender, watch=time_limit(_START_LIMIT_S)) as running:
+def ask_tools(conditions: Conditions) -> Tools:
+    if conditions.device not in ("auto", "cpu"):  # which need no checking, and so no torch
+        from gazesmith.motion.device import choose_device
+
+        choose_device(conditions.device)
+    with Blender(conditions.blender, watch=time_limit(_START_LIMIT_S)) as running:
         return find_tools(running)
 
 

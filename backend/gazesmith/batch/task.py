@@ -7,12 +7,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from gazesmith.batch.conditions import Conditions, check_wanted, time_limit
 from gazesmith.batch.digests import changed_files
 from gazesmith.batch.folder import FRAMES, Receipt
-from gazesmith.batch.limits import check_wanted, time_limit
 from gazesmith.batch.log import Log
 from gazesmith.batch.plan import Step, entry_of, why_make
 from gazesmith.batch.recipe import Recipe, Tools, check_tools, find_tools, find_weights
@@ -28,15 +28,6 @@ from gazesmith_blender import client
 from gazesmith_blender.backend.launch import OwnBackend
 from gazesmith_blender.backend.launch import Recipe as BackendRecipe
 from gazesmith_blender.errors import AddonError
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What holds for every task of a run."""
-
-    blender: Path | None = None
-    device: str = "auto"
-    force: bool = False
 
 
 class _WarmBackend(threading.local):

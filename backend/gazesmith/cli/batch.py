@@ -47,10 +47,10 @@ def batch(
 
     Example: gazesmith batch episode.toml --workers 2
     """
+    from gazesmith.batch.conditions import Conditions
     from gazesmith.batch.job import read_job
     from gazesmith.batch.plan import plan_job, select
     from gazesmith.batch.run import run_plan
-    from gazesmith.batch.task import Conditions
     from gazesmith.claims import check_unclaimed
     from gazesmith.farm import Farm, usable_cores
 
@@ -59,6 +59,7 @@ def batch(
     farm = Farm(workers, scheduler, tls)
     if blender and blender.exists():  # otherwise it may be on the workers' PATH
         blender = blender.absolute()
+    conditions = Conditions(blender, device, force)
     wanted = read_job(job, output)
     if only:
         wanted = select(wanted, only)
@@ -66,13 +67,13 @@ def batch(
         check_unclaimed(wanted.output)
 
     with stage_bars() as bars:
-        plan = plan_job(wanted, farm, blender, force, lambda done: bars.show("Checking", done))
+        plan = plan_job(wanted, farm, conditions, lambda done: bars.show("Checking", done))
         bars.close()
         if dry_run:
             _print_plan(plan)
             raise typer.Exit(0 if all(step.recipe for step in plan.steps) else SOME_FAILED)
         ended = _teller(plan, lambda done: bars.show("Making", done))
-        summary = run_plan(plan, farm, Conditions(blender, device, force), ended)
+        summary = run_plan(plan, farm, conditions, ended)
     _print_ending(summary, wanted.output)
     raise typer.Exit(SOME_FAILED if summary.counts["failed"] else 0)
 

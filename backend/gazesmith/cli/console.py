@@ -1,5 +1,6 @@
 """What the commands share: options and the progress bar."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -23,6 +24,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
         TimeRemainingColumn(),
         console=console,
         transient=True,
+        redirect_stdout=sys.stdout.isatty(),  # or a pipe would lose lines to the terminal
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task(label, total=1.0)

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from distributed import Client, KilledWorker, Security, get_worker
+from distributed import Client, KilledWorker, Reschedule, Security, get_worker
 
 from gazesmith.errors import GazesmithError
 from gazesmith.farm.calls import Answer, answer_call, lost_worker
@@ -96,9 +96,14 @@ def run_call(call: bytes) -> Answer:
     """Runs on a worker. Dask cannot stop a task, but marks one whose client has gone."""
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
-    return answer_call(
-        call, lambda: state.state == "cancelled" or worker.status.name in ("closing", "closed")
-    )
+
+    def is_leaving() -> bool:
+        return worker.status.name in ("closing", "closed")
+
+    answer = answer_call(call, lambda: state.state == "cancelled" or is_leaving())
+    if is_leaving():  # the task was cut short through no fault of its own
+        raise Reschedule
+    return answer
 
 
 def _full_address(address: str, tls: Path | None) -> str:

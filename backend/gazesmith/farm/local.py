@@ -89,8 +89,9 @@ class _Worker:
                 process.stdin.close()
 
     def wait(self) -> None:
-        if process := self._process:
+        if (process := self._process) and process.stdout:
             process.wait()
+            process.stdout.close()
 
 
 def _start_worker() -> subprocess.Popen[bytes]:

@@ -31,14 +31,19 @@ def survey_scene(report: Report, path: str) -> Contents:
     register()
     scene = load_scene(Path(path))
     characters = cast((), Path(path).name)
-    files = {*_blender_files(), *_gltf_files(Path(path)), *_addon_files(characters)}
     return Contents(
         characters=[character.name for character in characters],
         cameras=camera_names(scene),
-        files=sorted({os.path.normpath(file) for file in files}),
+        files=files_of(Path(path), characters),
         frames=(scene.frame_start, scene.frame_end),
         ease_frames=EASE_S * scene.render.fps / scene.render.fps_base,
     )
+
+
+def files_of(path: Path, characters: list[Any]) -> list[str]:
+    """What the open scene, which came from `path`, refers to."""
+    files = (*_blender_files(), *_gltf_files(path), *_addon_files(characters))
+    return sorted({os.path.normpath(file) for file in files})
 
 
 def _blender_files() -> Iterator[str]:

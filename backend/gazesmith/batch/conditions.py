@@ -1,10 +1,19 @@
-"""When a worker gives up waiting for Blender."""
+"""What holds for every task of a run, and when a worker gives up on one."""
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 from gazesmith.errors import GazesmithError
 from gazesmith.farm import abandoned
+
+
+@dataclass(frozen=True)
+class Conditions:
+    blender: Path | None = None
+    device: str = "auto"
+    force: bool = False
 
 
 def check_wanted() -> None:
