@@ -1,6 +1,6 @@
 """Is `gazesmith dataset` worth training on? One segmenter, taught three ways, on real test frames.
 
-python benchmarks/dataset_usefulness.py EYES WORK [--steps N] [--split val]
+python benchmarks/dataset_usefulness.py EYES WORK [--steps N] [--split val] [--only WAY...]
 
 EYES is the folder of real eye pictures. WORK keeps the data and the checkpoints, so that a run can
 be stopped and started again. Each way has the same network, steps, batch and augmentation.
@@ -27,8 +27,8 @@ from gazesmith.training.segmenter import real_stock, train_on
 from gazesmith.training.specimens import Specimen
 from measure import centre_errors, ious
 
+WAYS = "synthetic", "real", "both"
 PICTURES = {"headset": 640, "glasses": 960, "remote": 480, "webcam": 320}
-FOCAL_PX = {"headset": 680, "glasses": 620, "remote": 7500, "webcam": 6500}
 VARIANTS = 16  # of each real frame, which makes about as many specimens as are rendered
 # The presets at half size, which is still finer than the segmenter looks.
 CONFIG = """version = 1
@@ -38,7 +38,6 @@ seed = {seed}
 per_session = 16
 [camera]
 size_px = [320, 240]
-focal_px = {focal_px}
 [sensor]
 blur_px = [0.4, 0.9]
 """
@@ -48,9 +47,10 @@ def synthetic_stock(work: Path) -> list[Specimen]:
     stock = []
     for seed, (preset, count) in enumerate(PICTURES.items()):
         folder, config = work / preset, work / f"{preset}.toml"
-        config.write_text(CONFIG.format(preset=preset, seed=seed, focal_px=FOCAL_PX[preset] / 2))
+        config.write_text(CONFIG.format(preset=preset, seed=seed))
         command = "dataset", "-n", str(count), "-o", folder, "--config", config
-        subprocess.run([sys.executable, "-m", "gazesmith", *command], check=True)
+        if not (folder / "README.md").exists():
+            subprocess.run([sys.executable, "-m", "gazesmith", *command], check=True)
         for row in map(json.loads, (folder / "metadata.jsonl").read_text().splitlines()):
             if row["pupil"] and row["iris"]:
                 names = row["file_name"], row["mask_file_name"]
@@ -90,6 +90,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--split", choices=("val", "test"), default="test")
+    parser.add_argument("--only", nargs="+", choices=WAYS, default=WAYS)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
 
@@ -97,8 +98,8 @@ def main() -> None:
     validation = [frame for frame in list_frames(options.eyes, "val") if frame.has_sclera]
     real, synthetic = real_stock(frames, VARIANTS, seed=0), synthetic_stock(options.work)
     print(f"{len(frames)} real frames, {len(synthetic)} synthetic, {options.steps} steps each")
-    ways = {"synthetic": ([], synthetic), "real": (real, []), "both": (real, synthetic)}
-    for name, stocks in ways.items():
+    for name in options.only:
+        stocks = [] if name == "synthetic" else real, [] if name == "real" else synthetic
         run = Run(
             options.eyes, options.work / name, options.steps, 0, torch.device("cpu"),
             progress=lambda fraction: None, report=lambda line, name=name: print(name, line),
@@ -106,7 +107,7 @@ def main() -> None:
         train_on(run, *stocks, validation)
 
     scored = [f for f in list_frames(options.eyes, options.split) if f.has_sclera and not f.colour]
-    for name in ways:
+    for name in options.only:
         score(name, options.work / name / "segmenter.safetensors", scored)
     score("shipped", None, scored)
 

@@ -1,7 +1,7 @@
 """What a dataset is made of: a preset, with whatever a config file and the flags change."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -153,7 +153,15 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
         raise GazesmithError(f"{path} has both [stills] and [sequences]. Keep one of them.")
     preset = checked(table.get("preset", PRESETS[0]), one_of(PRESETS), f"{name}preset")
     shipped = files("gazesmith_assets") / "datasets" / f"{preset}.toml"
-    config = fill(Config, _overlay(_parse(shipped.read_text("utf-8"), preset), table), name)
+    defaults = _parse(shipped.read_text("utf-8"), preset)
+    config = fill(Config, _overlay(defaults, table), name)
+    if "focal_px" not in table.get("camera", ()):  # at any size, a preset shows the same eye
+        lens, sizes = (
+            config.camera,
+            zip(config.camera.size_px, defaults["camera"]["size_px"], strict=True),
+        )
+        focal_px = lens.focal_px[0] * min(own / usual for own, usual in sizes)
+        config = replace(config, camera=replace(lens, focal_px=(focal_px, focal_px)))
     _check(config, name)
     return config
 

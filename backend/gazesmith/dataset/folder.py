@@ -32,15 +32,16 @@ class Folder:
 
     def open(self, count: int) -> None:
         """Start it, or check that what it holds is a part of these `count` items."""
-        if not (self.path / MANIFEST).exists():
-            if taken := [name for name in _OURS if (self.path / name).exists()]:
-                raise GazesmithError(
-                    f"{self.path} already holds {taken[0]}, and is not a Gazesmith dataset. "
-                    "Choose a new folder."
-                )
+        taken = [name for name in _OURS if (self.path / name).exists()]
+        manifest = self._read_manifest() if (self.path / MANIFEST).exists() else None
+        if not taken:  # new, or left by a run that failed before its first picture
             self.declare(0)
             return
-        manifest = self._read_manifest()
+        if manifest is None:
+            raise GazesmithError(
+                f"{self.path} already holds {taken[0]}, and is not a Gazesmith dataset. "
+                "Choose a new folder."
+            )
         if difference := next(_differences(manifest, self._recipe), None):
             raise GazesmithError(
                 f"{self.path} was made with {difference}. The two would not match, so choose a "

@@ -102,7 +102,8 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
     x, upper, lower = _posed_edges(face, anatomy, pose)
     ball = _Ball(anatomy, pose)
     y = np.where(_IS_UPPER, upper, lower)
-    contact = np.stack([x, y, np.maximum(ball.height_mm(x, y) - _DIP_MM, _bed_mm(face, x))], -1)
+    dip_mm = _DIP_MM * min(19 - 20 * closure, 1)  # shut lids meet in front of the eyeball
+    contact = np.stack([x, y, np.maximum(ball.height_mm(x, y) - dip_mm, _bed_mm(face, x))], -1)
     lash_line = _lash_line(face, ball, contact, closure)
 
     # The skin follows its lid, and the further it is pushed the further out it gives way.
@@ -117,12 +118,12 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
     z += (lash_line[:, 2] - z[0]) * bell(away / 3.5)
     z += lumps_mm[LASH_LINE:] + _folds_mm(face, away, pushed)
     near = CREASE + 8 - LASH_LINE
-    z[1:near] = np.maximum(z[1:near], ball.height_mm(skin_x[1:near], skin_y[1:near]) + 0.4)
+    z[1:near] = np.maximum(z[1:near], ball.height_mm(skin_x[1:near], skin_y[1:near]) + 0.7)
 
     rounded = np.float32([0, 0.1, 0, 0.02])[:, None, None]  # tears fill the corner at the eyeball
     margin = contact + (lash_line - contact) * _MARGIN[:, None, None]
     margin[..., :2] += _OUTWARD * (rounded - 0.25 * (_MARGIN * (1 - _MARGIN))[:, None, None])
-    bed = _bed(face, contact, (upper + lower) / 2)
+    bed = _bed(face, contact, upper, lower)
     points_mm = np.concatenate([bed, margin, np.dstack([place, z])], dtype=np.float32)
     points_mm[..., 0] *= face.nasal
 
@@ -219,13 +220,13 @@ def _bed_mm(face: Face, x_mm: Field) -> Field:
     return np.interp(x_mm, [-9, 6, face.inner_corner_x_mm], [-9.5, -8.2, corner_mm]).astype("f4")
 
 
-def _bed(face: Face, contact: Field, middle_mm: Field) -> Field:
+def _bed(face: Face, contact: Field, upper_mm: Field, lower_mm: Field) -> Field:
     """That tissue, with the caruncle. Between the corners its rings shrink onto the lids."""
-    x, y, z = contact.T
+    (x, y, z), middle_mm = contact.T, (upper_mm + lower_mm) / 2
     share = _BED[:, None] * np.maximum(ramp(x, 6.5, 7.5), ramp(x, -8, -9))
     caruncle_mm = 0.9 * bell((x - face.inner_corner_x_mm + 2.2) / 1.5)
     floor_mm = _bed_mm(face, x) - 0.3 * np.abs(UPNESS) + caruncle_mm
-    down = share * (2 - share)
+    down = share * (2 - share) * ramp(upper_mm - lower_mm, 0, 0.6)  # shut lids leave it no room
     return np.dstack([x + 0 * share, y + (middle_mm - y) * share, z + (floor_mm - z) * down])
 
 
