@@ -35,19 +35,19 @@ app = typer.Typer(
 )
 
 
-app.command()(demo.demo)
-app.command()(animate.animate)
+app.command(short_help="Render a fox before and after, with no data needed.")(demo.demo)
+app.command(short_help="Add life to the characters in a scene.")(animate.animate)
 app.command()(batch.batch)
-app.command()(enrich.enrich)
+app.command(short_help="Give a gaze curve one person's movement.")(enrich.enrich)
 app.command()(profile.profile)
-app.command()(convert.convert)
+app.command(short_help="Write a tracker's recording as a gaze CSV.")(convert.convert)
 app.add_typer(eye.app, name="eye")
-app.command()(anonymize.anonymize)
-app.command()(dataset.dataset)
-app.command()(serve.serve)
+app.command(short_help="Put an imaginary eye in a picture or a video.")(anonymize.anonymize)
+app.command(short_help="Make labelled eye images, or a pack of eyeballs.")(dataset.dataset)
+app.command(short_help="Keep the models warm, here or for a studio.")(serve.serve)
 app.add_typer(lan.app, name="lan")
-app.command()(doctor.doctor)
-app.command()(addon.addon)
+app.command(short_help="Say what is wrong with this installation.")(doctor.doctor)
+app.command(short_help="Pack the extension for Blender.")(addon.addon)
 app.command()(train.train)
 
 
