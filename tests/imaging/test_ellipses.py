@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gazesmith.imaging.ellipses import (
-    Outline,
+    FittedEllipse,
     fill,
     fit_outline,
     from_mask,
@@ -61,7 +61,7 @@ def test_a_fit_completes_a_hidden_rim_and_ignores_a_glint(seed):
     points, normals = rim(form, TURN)
     points += random.normal(0, 0.1, points.shape)
     points[10:15] -= 5 * normals[10:15]
-    guess = Outline(form + random.normal(0, 1.5, 5), np.full(5, 5.0))
+    guess = FittedEllipse(form + random.normal(0, 1.5, 5), np.full(5, 5.0))
     whole = fit_outline(points, np.full(64, 0.25), guess, 0.05)
     part = fit_outline(points[:44], np.full(44, 0.25), guess, 0.05)
     np.testing.assert_allclose(whole.form, form, atol=0.1)
@@ -70,7 +70,7 @@ def test_a_fit_completes_a_hidden_rim_and_ignores_a_glint(seed):
 
 
 def test_a_fit_to_nothing_is_the_guess():
-    guess = Outline(np.array([5.0, 6, 4, 1, 0]), np.ones(5))
+    guess = FittedEllipse(np.array([5.0, 6, 4, 1, 0]), np.ones(5))
     np.testing.assert_allclose(fit_outline(np.zeros((8, 2)), np.zeros(8), guess, 0.1), guess)
 
 
@@ -78,7 +78,7 @@ def test_the_pose_network_sees_the_same_through_any_lens_and_aim():
     def features(camera):
         found = solve(Anatomy(), Pose(np.array([25.0]), np.array([-10.0])), camera)
         forms = [to_form(part) - (320, 240, 0, 0, 0) for part in (found.pupil, found.iris)]
-        outlines = [Outline(form, 0.01 * form[:, 2:3] * np.ones(5)) for form in forms]
+        outlines = [FittedEllipse(form, 0.01 * form[:, 2:3] * np.ones(5)) for form in forms]
         facing = Facing(*outlines, np.array([camera.focal_px]))
         return facing.features(facing.short_axis())[0, :-2]
 

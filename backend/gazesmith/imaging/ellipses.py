@@ -21,8 +21,8 @@ _FIT_STEPS = 6
 _FLATTEST = 0.7  # of r; nearly six times as long as wide
 
 
-class Outline(NamedTuple):
-    """A fitted ellipse, and how far each number of its form may be out."""
+class FittedEllipse(NamedTuple):
+    """An ellipse, and how far each number of its form may be out."""
 
     form: Array  # (..., 5)
     spread_px: Array  # (..., 5) standard deviations
@@ -98,7 +98,9 @@ def from_mask(mask: NDArray[Any]) -> Array:
     return from_squares(x, y, 4 * xx + 1 / 3, 4 * xy, 4 * yy + 1 / 3)  # a pixel is a square
 
 
-def fit_outline(points: Array, weights: Array, guess: Outline, finest_px: float) -> Outline:
+def fit_outline(
+    points: Array, weights: Array, guess: FittedEllipse, finest_px: float
+) -> FittedEllipse:
     """Fit points (N, 2) from part of a rim, ignoring strays. `guess` settles what they leave open.
 
     A weight of 1 is a sixteenth of the rim: closer points share their errors. No point is believed
@@ -118,7 +120,7 @@ def fit_outline(points: Array, weights: Array, guess: Outline, finest_px: float)
         form = form + covariance @ (weighted @ miss_px + pull * (guess.form - form))
         form[2] = max(form[2], 0.5)
         form[3:] *= min(1, _FLATTEST * form[2] / (np.hypot(*form[3:]) + 1e-9))
-    return Outline(form, np.sqrt(covariance.diagonal()))
+    return FittedEllipse(form, np.sqrt(covariance.diagonal()))
 
 
 def fill(shape: tuple[int, int], form: Array) -> NDArray[np.bool_]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gazesmith.errors import GazesmithError
 from gazesmith.imaging.assets import weights_path
 from gazesmith.imaging.corners import hint_from_corners
-from gazesmith.imaging.ellipses import Outline, fill, to_ellipse
+from gazesmith.imaging.ellipses import FittedEllipse, fill, to_ellipse
 from gazesmith.imaging.measurement import (
     SCLERA,
     Labels,
@@ -85,8 +85,8 @@ class Measurer:
         self,
         labels: Labels,
         opening: NDArray[np.float32],
-        pupil: Outline,
-        iris: Outline,
+        pupil: FittedEllipse,
+        iris: FittedEllipse,
         focal_px: float | None,
         chance: float,
         more_eyes: bool,

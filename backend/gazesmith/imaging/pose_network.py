@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gazesmith.imaging.ellipses import IRIS_PER_PUPIL_FLATNESS, Outline, transform
+from gazesmith.imaging.ellipses import IRIS_PER_PUPIL_FLATNESS, FittedEllipse, transform
 from gazesmith.imaging.measurement import EyePose
 from gazesmith_eye.pose import Array, Pose
 
@@ -51,7 +51,7 @@ class PoseNetwork(nn.Module):
 class Facing:
     """A batch of eyes, each as seen by a camera that faces it. Pixels count from the axis."""
 
-    def __init__(self, pupil: Outline, iris: Outline, focal_px: Array) -> None:
+    def __init__(self, pupil: FittedEllipse, iris: FittedEllipse, focal_px: Array) -> None:
         self.turn = _turn_to(iris.form[:, :2] / focal_px[:, None])
         self.pupil = transform(pupil.form / focal_px[:, None], self.turn)
         self.iris = transform(iris.form / focal_px[:, None], self.turn)
@@ -129,15 +129,15 @@ class Estimate(NamedTuple):
 
 def estimate_pose(
     network: PoseNetwork,
-    pupil: Outline,
-    iris: Outline,
+    pupil: FittedEllipse,
+    iris: FittedEllipse,
     size_px: tuple[int, int],
     focal_px: float,
     hint: Hint | None = None,
 ) -> Estimate:
     centre = np.array([size_px[0] / 2, size_px[1] / 2, 0, 0, 0])
     pupil, iris = (
-        Outline(np.tile(form - centre, (2, 1)), np.tile(spread, (2, 1)))
+        FittedEllipse(np.tile(form - centre, (2, 1)), np.tile(spread, (2, 1)))
         for form, spread in (pupil, iris)
     )
     facing = Facing(pupil, iris, np.full(2, focal_px))

@@ -15,7 +15,7 @@ from gazesmith.imaging.ellipses import (
     IRIS_PER_PUPIL_FLATNESS,
     IRIS_SHAPE_SPREAD,
     PUPIL_SHAPE_SPREAD,
-    Outline,
+    FittedEllipse,
     fit_outline,
     outside_px,
     rim,
@@ -53,11 +53,11 @@ _PUPIL_SEARCH = Search(reach=0.1, margin=0.6, finest_px=0.03, rounds=3)
 _IRIS_SEARCH = Search(reach=0.09, margin=0.3, finest_px=0.1, rounds=3)
 
 
-def fit_rims(grey: Picture, seen: Sighting) -> tuple[Outline, Outline]:
+def fit_rims(grey: Picture, seen: Sighting) -> tuple[FittedEllipse, FittedEllipse]:
     """The pupil and the iris. Both must be in `seen`."""
     whole_pupil, whole_iris = seen.disc(PUPIL_PLANE), seen.disc(IRIS_PLANE)
 
-    def fitted(plane: int, whole: Array, guess: Outline, search: Search) -> Outline:
+    def fitted(plane: int, whole: Array, guess: FittedEllipse, search: Search) -> FittedEllipse:
         found = fit_outline(*_logit_edges(seen, plane, whole), guess, 0.1 * seen.cell_px)
         # Where the picture has no edge to offer, the segmenter's stands.
         doubt_px = np.hypot(2 * found.spread_px, 0.5 * seen.cell_px)
@@ -65,7 +65,7 @@ def fit_rims(grey: Picture, seen: Sighting) -> tuple[Outline, Outline]:
         reach_px = min(max(search.reach * whole_iris[2], 3), 0.8 * found.form[2])
         for _ in range(search.rounds):
             edges = _picture_edges(grey, seen, found.form, reach_px, search.margin, foot=True)
-            found = fit_outline(*edges, Outline(found.form, doubt_px), search.finest_px)
+            found = fit_outline(*edges, FittedEllipse(found.form, doubt_px), search.finest_px)
         # The foot gives the truer shape, but it lies inside the edge's middle, which is the size.
         points, weights = _picture_edges(
             grey, seen, found.form, reach_px, search.margin, foot=False
@@ -73,7 +73,7 @@ def fit_rims(grey: Picture, seen: Sighting) -> tuple[Outline, Outline]:
         found.form[2] += weights @ outside_px(found.form, *points.T)[0] / (weights.sum() + 0.1)
         return found
 
-    guess = Outline(whole_pupil, np.full(5, PUPIL_SHAPE_SPREAD * whole_pupil[2]))
+    guess = FittedEllipse(whole_pupil, np.full(5, PUPIL_SHAPE_SPREAD * whole_pupil[2]))
     pupil = fitted(PUPIL_PLANE, whole_pupil, guess, _PUPIL_SEARCH)
     # The network completes an iris with little regard for its pupil, which is never far off centre.
     guess = _iris_guess(whole_iris, pupil, 0.06)
@@ -81,20 +81,20 @@ def fit_rims(grey: Picture, seen: Sighting) -> tuple[Outline, Outline]:
     return pupil, fitted(IRIS_PLANE, whole_iris, guess, _IRIS_SEARCH)
 
 
-def fit_label_rims(labels: Labels) -> tuple[Outline, Outline] | None:
+def fit_label_rims(labels: Labels) -> tuple[FittedEllipse, FittedEllipse] | None:
     """The same from a label map, or None if it shows too little of either rim."""
     points = [_borders(labels, inner, outer) for inner, outer in ((PUPIL, IRIS), (IRIS, SCLERA))]
     if min(len(part) for part in points) < 8:
         return None
 
-    def fitted(part: Array, guess: Outline) -> Outline:
+    def fitted(part: Array, guess: FittedEllipse) -> FittedEllipse:
         return fit_outline(part, np.full(len(part), 8 / guess.form[2]), guess, 0.05)
 
     # A label's own shape would be a poor guess, since lids cut it.
     whole_pupil, whole_iris = (_circle_through(part) for part in points)
     if whole_pupil[2] > whole_iris[2] * 2 or whole_iris[2] > max(labels.shape) * 2:
         return None
-    pupil = fitted(points[0], Outline(whole_pupil, np.full(5, 0.3 * whole_pupil[2])))
+    pupil = fitted(points[0], FittedEllipse(whole_pupil, np.full(5, 0.3 * whole_pupil[2])))
     return pupil, fitted(points[1], _iris_guess(whole_iris, pupil, 0.3))
 
 
@@ -117,13 +117,15 @@ def _borders(labels: Labels, inner: int, outer: int) -> Array:
     return np.concatenate(points)
 
 
-def _iris_guess(whole: Array, pupil: Outline, spread: float) -> Outline:
+def _iris_guess(whole: Array, pupil: FittedEllipse, spread: float) -> FittedEllipse:
     """Lids nearly always hide the top and bottom of an iris, so its shape leans on the pupil's."""
     radius_px = whole[2]
     scale = IRIS_PER_PUPIL_FLATNESS * radius_px / pupil.form[2]
     shape_px = (scale * pupil.form[3:]).clip(-0.45 * radius_px, 0.45 * radius_px)
     doubt_px = np.hypot(IRIS_SHAPE_SPREAD * radius_px, scale * pupil.spread_px[3:])
-    return Outline(np.r_[whole[:3], shape_px], np.r_[np.full(3, spread * radius_px), doubt_px])
+    return FittedEllipse(
+        np.r_[whole[:3], shape_px], np.r_[np.full(3, spread * radius_px), doubt_px]
+    )
 
 
 def _logit_edges(seen: Sighting, plane: int, form: Array) -> tuple[Array, Array]:

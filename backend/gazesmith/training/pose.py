@@ -11,7 +11,7 @@ from gazesmith.imaging.ellipses import (
     IRIS_PER_PUPIL_FLATNESS,
     IRIS_SHAPE_SPREAD,
     PUPIL_SHAPE_SPREAD,
-    Outline,
+    FittedEllipse,
     slopes,
     to_form,
 )
@@ -145,14 +145,16 @@ def _as_grown(random: np.random.Generator, exact: Exact) -> tuple[Array, Array]:
     return pupil, iris
 
 
-def _as_measured(random: np.random.Generator, pupil: Array, iris: Array) -> tuple[Outline, Outline]:
+def _as_measured(
+    random: np.random.Generator, pupil: Array, iris: Array
+) -> tuple[FittedEllipse, FittedEllipse]:
     """Fit each ellipse to a noisy rim between two lids."""
     count = len(pupil)
     height = np.sin(_ANGLES + random.normal(0, 0.25, (count, 1)))  # down, in radii
     upper, lower = random.uniform(-1.3, -0.1, (count, 1)), random.uniform(0.2, 1.4, (count, 1))
     noise = _log_uniform(random, 0.0005, 0.015, (count, 1)) * iris[:, 2:3]
 
-    def measured(form: Array, noise_px: Array, shape: Array, spread: float) -> Outline:
+    def measured(form: Array, noise_px: Array, shape: Array, spread: float) -> FittedEllipse:
         level = height * form[:, 2:3] / iris[:, 2:3]
         seen = (level > upper) & (level < lower) & (random.random(level.shape) < 0.9)
         weights = seen + 0.01
@@ -163,7 +165,7 @@ def _as_measured(random: np.random.Generator, pupil: Array, iris: Array) -> tupl
         # A fit knows its own noise only roughly.
         believed_px = noise_px * np.exp(random.normal(0, 0.4, (count, 1)))
         spread_px = believed_px * np.sqrt(np.einsum("nii->ni", covariance))
-        return Outline(form + np.einsum("nij,nj->ni", covariance, push), spread_px)
+        return FittedEllipse(form + np.einsum("nij,nj->ni", covariance, push), spread_px)
 
     found = measured(pupil, noise, np.zeros(2), PUPIL_SHAPE_SPREAD)
     shape = IRIS_PER_PUPIL_FLATNESS * found.form[:, 3:] / found.form[:, 2:3]
