@@ -30,7 +30,6 @@ MAX_NAME_BYTES = 200  # file systems take 255, and we add to a name
 SCENE_SUFFIXES = (".blend", ".fbx", ".glb", ".gltf", ".vrm")
 
 _TOP_KEYS = ("version", "output", "defaults", "shot")
-_NOT_IN_A_NAME = re.compile(r"[^\w -]")
 _MOST_TOLD = 50
 
 
@@ -192,7 +191,7 @@ class _Reader:
         for values in itertools.product(*(settings[key] for key in swept)):
             name = "_".join([shot_name, *map(_label, swept, values)])
             if settings["name"] or settings["scene"]:
-                self._check_name(name, place)
+                self._check_name(name, shot_name, place)
             direction = self._direction(settings | dict(zip(swept, values, strict=True)), place)
             yield Task(
                 name,
@@ -238,11 +237,11 @@ class _Reader:
             given = str(path)
         return choose(given, None) if key == "profile" else choose(None, given)
 
-    def _check_name(self, name: str, place: str) -> None:
+    def _check_name(self, name: str, shot_name: str, place: str) -> None:
         folded = unicodedata.normalize("NFC", name).casefold()  # as macOS and Windows see it
-        if _as_name(name) != unicodedata.normalize("NFC", name) or folded == LOGS:
+        if _as_name(shot_name) != unicodedata.normalize("NFC", shot_name) or folded in ("", LOGS):
             cure = f"Use letters, digits, spaces, - and _, and not {LOGS!r}."
-            self.mistakes.add(place, f"{name!r} cannot name a folder. {cure}")
+            self.mistakes.add(place, f"{shot_name!r} cannot name a folder. {cure}")
         elif len(name.encode()) > MAX_NAME_BYTES:
             self.mistakes.add(place, "Its name is too long for a folder. Give a shorter `name`.")
         elif folded in self.names:
@@ -284,7 +283,10 @@ def _label(key: str, value: str | int) -> str:
 
 
 def _as_name(words: str) -> str:
-    return _NOT_IN_A_NAME.sub("_", unicodedata.normalize("NFC", words)).strip()
+    """Letters, with their marks, and digits of any script are kept."""
+    letters = unicodedata.normalize("NFC", words)
+    kept = (it if it in " -" or unicodedata.category(it)[0] in "LMN" else "_" for it in letters)
+    return "".join(kept).strip()
 
 
 def _nearby(path: Path) -> str:

@@ -1,6 +1,7 @@
 """The command line: one thin module for each command."""
 
 import errno
+import io
 import os
 import sys
 from typing import NoReturn
@@ -54,6 +55,8 @@ app.command()(train.train)
 def main() -> None:
     # By default PyTorch's idle threads spin, which is ruinous on cores shared with Blender.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe's code page lacks most names
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (GazesmithError, AddonError) as error:
