@@ -144,7 +144,7 @@ def _plate(picture: Picture, outline: Outline, poser: PoseNetwork) -> Plate:
     assert outline.pupil is not None and outline.iris is not None
     unit_px = outline.lids.unit_px
     pupil, iris = (
-        ellipses.Outline(ellipses.to_form(ellipse), np.full(5, 0.01 * unit_px))
+        ellipses.FittedEllipse(ellipses.to_form(ellipse), np.full(5, 0.01 * unit_px))
         for ellipse in (outline.pupil, outline.iris)
     )
     pose, *_ = estimate_pose(poser, pupil, iris, outline.size_px, _DISTANCE_PER_RADIUS * unit_px)
