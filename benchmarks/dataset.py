@@ -53,7 +53,7 @@ def speed(count: int) -> None:
     print(f"Two workers are {two / one:.2f} times as fast as one")
     cycles = run(CYCLES_COUNT, 2, "renderer = 'cycles'\nsamples = 32")[0]
     print(
-        f"Cycles at 32 samples: {cycles:.3f} a second. The tracer makes {two / cycles:.0f} times as many"
+        f"Cycles at 32 samples: {cycles:.3f} a second, and the tracer {two / cycles:.0f} times that"
     )
 
 

@@ -25,7 +25,7 @@ def contact_sheet(folder: Path, rows: list[Row]) -> bytes:
     sheet = None
     for place, row in enumerate(rows):
         plain, marked = (
-            picture.reduce(2) for picture in _plain_and_marked(folder, row, (2 * _TILE_PX,) * 2)
+            picture.reduce(2) for picture in plain_and_marked(folder, row, (2 * _TILE_PX,) * 2)
         )
         width, height = plain.width + 2, plain.height + 2
         lines = 2 * math.ceil(len(rows) / columns)
@@ -44,7 +44,7 @@ def contact_sheet(folder: Path, rows: list[Row]) -> bytes:
 def axes_drawing(folder: Path, row: Row) -> bytes:
     """One item's picture with its axes, beside its eye and camera from above."""
     drawing = Image.new("RGB", (2 * _PANEL_PX[0], _PANEL_PX[1]), "white")
-    drawing.paste(_plain_and_marked(folder, row, _PANEL_PX)[1])
+    drawing.paste(plain_and_marked(folder, row, _PANEL_PX)[1])
     pen = ImageDraw.Draw(drawing)
     _arrow(pen, (30, 30), (150, 0), "white", "x px", width=6)
     _arrow(pen, (30, 30), (0, 150), "white", "y px", width=6)
@@ -79,7 +79,7 @@ def axes_drawing(folder: Path, row: Row) -> bytes:
     return _png(drawing.reduce(2))
 
 
-def _plain_and_marked(
+def plain_and_marked(
     folder: Path, row: Row, box_px: tuple[int, int]
 ) -> tuple[Image.Image, Image.Image]:
     with (
