@@ -16,12 +16,13 @@ from diffeyesyn.material import Material
 from diffeyesyn.rows import all_rows, models_in
 from diffeyesyn.tables import TABLES, Bench
 from gazesmith.errors import GazesmithError
+from gazesmith.files import check_output
 from gazesmith.motion.models import load_models
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("gaze", type=Path, help="the folder of recordings, with its index.csv")
+    parser.add_argument("gaze", type=Path, help="the recordings, as `gazesmith train` takes them")
     parser.add_argument("work", type=Path)
     parser.add_argument("--split", choices=["val", "test"], default="val")
     parser.add_argument("--tables", nargs="*", choices=TABLES, default=TABLES)
@@ -29,8 +30,10 @@ def main() -> None:
     parser.add_argument("--no-identity", type=Path, help="models trained with no identity loss")
     parser.add_argument("--paper", type=Path, help="models trained with `--config paper`")
     parser.add_argument("--figure", type=Path, help="a PNG to draw")
-    parser.add_argument("--quick", action="store_true", help="half the windows and clips")
+    parser.add_argument("--quick", action="store_true", help="fewer windows and clips")
     asked = parser.parse_args()
+    if asked.figure:
+        check_output(asked.figure)
 
     material = Material(asked.gaze, asked.work, asked.split)
     rows = all_rows(material, asked.no_identity, asked.paper)

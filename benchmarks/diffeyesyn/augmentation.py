@@ -15,7 +15,7 @@ from .trials import Clips
 
 RECIPE = Recipe(width=64, depth=1, steps=200, seed=0)
 BATCH = 48
-SEEDS = 5
+SEEDS = 3
 
 
 def ordinary(real: Clips, copies: int) -> Clips:

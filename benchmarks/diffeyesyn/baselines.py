@@ -12,6 +12,8 @@ from .traits import FREQUENCIES_HZ, dissect
 
 SHIFT_DEG_S = 12.0
 CUT_OFF_HZ = 20.0
+NOISE_HZ = (0.5, 220.0)
+FILTERED = 0.05  # the share of the power above those that the tracker's own filter leaves
 
 
 def length_of(curve: GazeTrack) -> int:
@@ -68,10 +70,11 @@ def statistical(curve: GazeTrack, recorded: Array, random: np.random.Generator) 
 
 def _pink_noise(spectrum_db: Array, length: int, random: np.random.Generator) -> Array:
     """A power law through the spectrum of the person's fixations, in level and in slope."""
-    slope, level = np.polyfit(
-        np.log(FREQUENCIES_HZ), np.nan_to_num(spectrum_db, nan=-15), 1, w=FREQUENCIES_HZ**-0.5
-    )
+    band = slice(np.searchsorted(FREQUENCIES_HZ, NOISE_HZ[1]))
+    levels_db = np.nan_to_num(spectrum_db[band], nan=-10)
+    slope, level = np.polyfit(np.log(FREQUENCIES_HZ[band]), levels_db, 1)
     at_hz = np.fft.rfftfreq(length, 1 / RATE_HZ)[:, None]
-    power = 10 ** ((level + slope * np.log(at_hz.clip(min=FREQUENCIES_HZ[0]))) / 10) * (at_hz > 0.5)
+    power = 10 ** ((level + slope * np.log(at_hz.clip(min=FREQUENCIES_HZ[0]))) / 10)
+    power *= (at_hz > NOISE_HZ[0]) * np.where(at_hz > NOISE_HZ[1], FILTERED, 1)
     white = np.fft.rfft(random.standard_normal((length, 2)), axis=0)
     return np.fft.irfft(white * np.sqrt(power * RATE_HZ / 2), length, axis=0)

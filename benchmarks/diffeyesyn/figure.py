@@ -34,7 +34,8 @@ def draw(bench: Bench, path: Path) -> None:
         movement = source if clips is real else clips.movements[0]
         x_deg = movement.gaze_deg[SHOWN, 0]
         trace.plot(np.arange(len(x_deg)) / RATE_HZ, x_deg - x_deg.mean(), color=colour, lw=0.8)
-        trace.set(title=clips.title, xlabel="time, s")
+        trace.set_title(clips.title, fontsize=10.5)
+        trace.set_xlabel("time, s")
         close.plot(range(*CLOSE_UP), movement.velocity[near, 0], color=colour, lw=0.8)
         close.set(xlabel="time, ms", ylim=(-100, 450))
         for each, shade in ((real, REAL), (clips, colour)):

@@ -18,7 +18,7 @@ from .traits import STRETCH, dissect
 
 NOISE = 32
 KNEES_DEG_S = {"fixation": 10.0, "saccade": 60.0}
-STEPS, BATCH = 2000, 32
+STEPS, BATCH = 4000, 32
 CANDIDATES = 512
 
 
@@ -66,7 +66,7 @@ def _train(examples: Tensor) -> nn.Module:
         loss = (functional.softplus(-belief) + functional.softplus(critic(made.detach()))).mean()
         if real.requires_grad:
             (slope,) = torch.autograd.grad(belief.sum(), real, create_graph=True)
-            loss = loss + 2 * slope.square().sum() / BATCH
+            loss = loss + 0.2 * slope.square().sum() / BATCH
         judging.zero_grad()
         loss.backward()
         judging.step()

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from gazesmith.errors import GazesmithError
 from gazesmith.files import atomic_path
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack, interpolate
 from gazesmith.gaze.velocity import to_position, usable_velocity
-from gazesmith.training.corpus import Recording, list_recordings
+from gazesmith.training.corpus import READERS, Recording, list_recordings
 
 WINDOW = 5000
 CLIP = 30_000
@@ -20,10 +21,10 @@ MOST_OF_A_HALF = 60_000
 @dataclass(frozen=True, eq=False)
 class Person:
     name: str
-    recording: Path | None  # what the profile is made from
-    first: Array  # its movement
-    second: Array  # another session of the same visit
+    first: Array  # the session that the profile is made from
+    second: Array  # another of the same visit
     later: list[Array]  # the sessions of the next visit, if there was one
+    recordings: tuple[Recording, ...] = ()  # of all those, in order
 
     @property
     def gallery(self) -> list[Array]:
@@ -37,24 +38,34 @@ class Material:
     work: Path
     split: str
 
-    def recorded(self, split: str, source: str = "gazebase") -> dict[Recording, Array]:
+    def recorded(self, split: str, source: str = READERS) -> dict[Recording, Array]:
         return _recorded(self.data, self.work / f"{source}-{split}.npz", split, source)
+
+    def _visits(self, split: str) -> dict[str, list[list[Recording]]]:
+        found = defaultdict(lambda: defaultdict(list))
+        for recording, velocity in self.recorded(split).items():
+            if len(velocity) > WINDOW:
+                found[recording.person][recording.visit].append(recording)
+        return {person: list(visits.values()) for person, visits in found.items()}
 
     def visits(self, split: str) -> dict[str, list[list[Array]]]:
         """Each reader's visits in order, and each visit's sessions."""
-        found = defaultdict(lambda: defaultdict(list))
-        for recording, velocity in self.recorded(split).items():
-            if recording.name.endswith("_TEX") and len(velocity) > WINDOW:
-                found[recording.person][recording.name[:2]].append(velocity)
-        return {person: list(visits.values()) for person, visits in found.items()}
+        velocity = self.recorded(split)
+        return {
+            person: [[velocity[session] for session in visit] for visit in visits]
+            for person, visits in self._visits(split).items()
+        }
 
     @cached_property
     def people(self) -> list[Person]:
-        firsts = {r.person: r.path for r in self.recorded(self.split) if r.name == "R2S1_TEX"}
-        return [
-            Person(name, firsts[name], *visits[0], later=visits[1] if visits[1:] else [])
-            for name, visits in self.visits(self.split).items()
-        ]
+        """Those whose first visit has both its sessions."""
+        people = []
+        for name, visits in self._visits(self.split).items():
+            if len(visits[0]) == 2:
+                sessions = tuple(session for visit in visits[:2] for session in visit)
+                first, second, *later = (self.recorded(self.split)[each] for each in sessions)
+                people.append(Person(name, first, second, later, sessions))
+        return people
 
     def people_of(self, source: str) -> list[Person]:
         """Of another data set, those with two windows: the halves of all that they recorded."""
@@ -64,7 +75,7 @@ class Material:
                 found[recording.person].append(velocity)
         halves = {name: np.array_split(np.concatenate(own), 2) for name, own in found.items()}
         return [
-            Person(name, None, first[:MOST_OF_A_HALF], second[-MOST_OF_A_HALF:], later=[])
+            Person(name, first[:MOST_OF_A_HALF], second[-MOST_OF_A_HALF:], later=[])
             for name, (first, second) in halves.items()
             if len(second) >= WINDOW
         ]
@@ -73,6 +84,10 @@ class Material:
 @cache
 def _recorded(data: Path, kept: Path, split: str, source: str) -> dict[Recording, Array]:
     recordings = sorted(list_recordings(data, split, source), key=lambda each: each.path)
+    if source == READERS:
+        recordings = [recording for recording in recordings if recording.task == "TEX"]
+    if not recordings:
+        raise GazesmithError(f"{data} holds none of GazeBase's reading, which the tables are of.")
     if not kept.exists():
         found = {r.path.stem: usable_velocity(r.read()).astype(np.float32) for r in recordings}
         with atomic_path(kept) as scratch, scratch.open("wb") as file:

@@ -14,6 +14,7 @@ from gazesmith.gaze.track import RATE_HZ, Array
 from gazesmith.gaze.velocity import to_position
 from gazesmith.motion.habits import measure_habits
 from gazesmith.motion.models import load_models
+from gazesmith.training.corpus import Recording
 from gazesmith.training.paper.models import load_paper_models
 
 from . import baselines, gan
@@ -25,7 +26,7 @@ class Donor:
     """All that a row may know of the person: a whole recording, or one window of movement."""
 
     velocity: Array
-    recording: Path | None = None
+    recording: Recording | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def models_in(folder: Path | None) -> Iterator[None]:
 
 def _profile(donor: Donor) -> Profile:
     if donor.recording:
-        return fit_profile(donor.recording)
+        return fit_profile(donor.recording.path)
     # `fit_profile` refuses so little, but the paper's test is of one window.
     velocity, models = donor.velocity.astype(np.float64), load_models()
     track = GazeTrack(np.arange(len(velocity)) / RATE_HZ, to_position(velocity))

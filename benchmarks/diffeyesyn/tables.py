@@ -12,7 +12,7 @@ from gazesmith.motion.embedder import mean_embedding
 
 from . import metrics, traits
 from .augmentation import ordinary, recognize
-from .material import Material
+from .material import WINDOW, Material
 from .metrics import KINDS_DEG_S, Lineup, mean_over_people
 from .network_judge import NetworkJudge, network_judge
 from .rows import Row
@@ -23,14 +23,15 @@ OTHER_SOURCES = {"val": ("mindwriting",), "test": ("mathot_cueing", "lookatpoint
 SIZES_DEG = (0.5, 2, 5, 10, 20)
 PERSONAL = ("speed ratio", "overshoot, °", "drift, °/s", "noise, °")
 GIVEAWAYS = 8
+FEWEST_SAMPLES = 500  # for a histogram
 
 
 @dataclass(frozen=True, eq=False)
 class Bench:
     material: Material
     rows: dict[str, Row]
-    targets_each: int = 5
-    curves_each: int = 4
+    targets_each: int = 4
+    curves_each: int = 3
 
     @cached_property
     def windows(self) -> WindowTrial:
@@ -72,21 +73,20 @@ def _mean(values: Array, people: Array) -> float:
     return mean_over_people(values, people)[0]
 
 
+def _as_if_at(rate_hz: float, track: GazeTrack) -> Array:
+    """Samples are dropped and not averaged, so the noise of each stays."""
+    rows = np.arange(0, len(track.time_s) - 1, track.rate_hz / rate_hz).round().astype(int)
+    return usable_velocity(GazeTrack(track.time_s[rows], track.gaze_deg[rows]))
+
+
 def embedder(bench: Bench) -> None:
     """Over all pairs of a window of the first session and a window of the other."""
-    people = [person.name for person in bench.material.people]
+    people = bench.material.people
 
     @cache
-    def embedded(name: str, rate_hz: int) -> Clips:
-        each: list[list[Array]] = [[] for _ in people]
-        for recording, velocity in bench.material.recorded(bench.material.split).items():
-            if recording.name == name:
-                if rate_hz < 1000:
-                    track = recording.read()
-                    rows = np.arange(0, len(track.time_s) - 1, 1000 / rate_hz).round().astype(int)
-                    velocity = usable_velocity(GazeTrack(track.time_s[rows], track.gaze_deg[rows]))
-                each[people.index(recording.person)].append(velocity)
-        return recorded(name, each)
+    def embedded(session: int, rate_hz: int) -> Clips:
+        chosen = (person.recordings[session : session + 1] for person in people)
+        return recorded("", [[_as_if_at(rate_hz, each.read()) for each in own] for own in chosen])
 
     def error(first: Clips, second: Clips) -> str:
         one, other = (
@@ -101,10 +101,10 @@ def embedder(bench: Bench) -> None:
         )
         return f"{100 * metrics.equal_error_rate(scores, same):.2f} ({low:.1f} to {high:.1f})"
 
-    rates_hz, probes = (1000, 250, 60), {"One visit": "R2S2_TEX", "Two visits": "R3S1_TEX"}
+    rates_hz, probes = (1000, 250, 60), {"One visit": 1, "Two visits": 2}
     rows = (
-        [title, *(error(embedded("R2S1_TEX", hz), embedded(name, hz)) for hz in rates_hz)]
-        for title, name in probes.items()
+        [title, *(error(embedded(0, hz), embedded(session, hz)) for hz in rates_hz)]
+        for title, session in probes.items()
     )
     _print("equal error at 5 s, %", [f"{hz} Hz" for hz in rates_hz], rows)
 
@@ -139,6 +139,7 @@ def _pooled(clips: Clips, bins_deg_s: Array) -> Array:
 
 def _window_divergence_rows(trial: WindowTrial, rows: Iterable[Row]) -> list[list[str]]:
     wanted = _pooled(trial.targets, metrics.PAPER_BINS_DEG_S)
+    wanted[wanted.sum(axis=1) * WINDOW * len(trial.targets.people) < FEWEST_SAMPLES] = 0
 
     def cells(clips: Clips) -> list[str]:
         found = metrics.divergence(_pooled(clips, metrics.PAPER_BINS_DEG_S), wanted)
@@ -273,7 +274,10 @@ def realism(bench: Bench) -> None:
 
 def augmentation(bench: Bench) -> None:
     real, probes = bench.clips.first, recorded("", [p.gallery for p in bench.clips.people])
-    usual, made = ordinary(real, bench.curves_each), bench.made("curve", "high-pass", "gan")
+    usual, made = (
+        ordinary(real, bench.curves_each),
+        bench.made(*bench.rows.keys() - {"statistical", "ours"}),
+    )
     arms = {"Nothing": [], usual.title: [usual]} | {clips.title: [clips] for clips in made}
     if "ours" in bench.rows:
         arms["Ours and ordinary augmentation"] = [made[-1], usual]

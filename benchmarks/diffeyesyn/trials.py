@@ -104,7 +104,7 @@ class ClipTrial:
         count = len(self.people)
         people = np.repeat(range(count), self.curves_each)
         owners = (people + np.tile(range(1, self.curves_each + 1), count)) % count
-        donors = [Donor(person.first, person.recording) for person in self.people]
+        donors = [Donor(person.first, *person.recordings[:1]) for person in self.people]
         curves = [coarse_curve(person.first[:CLIP], FRAME_HZ) for person in self.people]
         made = [
             row.make(curves[owner], donors[person], seed)

@@ -73,7 +73,7 @@ def test_more_clips_of_the_same_people_do_not_narrow_an_interval():
 
 def test_a_row_gets_a_strangers_curve_and_nothing_of_the_gallery():
     people = [
-        material.Person(str(at), None, reading(at), reading(10 + at), [reading(20 + at)] * (at % 2))
+        material.Person(str(at), reading(at), reading(10 + at), [reading(20 + at)] * (at % 2))
         for at in range(3)
     ]
     given = []
@@ -114,8 +114,10 @@ def test_the_statistical_baseline_takes_after_its_person(half_ms, noise_deg_s):
     recorded, curve = reading(0, half_ms, noise_deg_s), material.coarse_curve(reading(1), 24)
     made = baselines.statistical(curve, recorded, np.random.default_rng(0))
     wanted, got = (traits.measure(traits.dissect(each)) for each in (recorded, made))
-    for name in ("saccades a second", "speed ratio", "noise, °"):
+    for name in ("saccades a second", "speed ratio"):
         assert got[name] == pytest.approx(wanted[name], rel=0.1)
+    wanted_db, got_db = (traits.dissect(each).spectrum[:25].mean() for each in (recorded, made))
+    assert got_db == pytest.approx(wanted_db, abs=1)
 
 
 def test_the_high_pass_baseline_keeps_to_the_staircase():

@@ -110,3 +110,11 @@ def test_an_index_cannot_put_a_person_in_two_splits(tmp_path):
     write(tmp_path / "index.csv", "\n".join([*INDEX, "gazebase,001,R2S2_TEX,val"]))
     with pytest.raises(GazesmithError, match="line 4: Keep gazebase/001 in one split"):
         list_recordings(tmp_path, "train", "gazebase")
+
+
+def test_a_misspelt_row_of_an_index_is_not_dropped_in_silence(tmp_path):
+    write(tmp_path / "index.csv", "\n".join([*INDEX, "GazeBase,3,a,train", "gazebase,4,a,trian"]))
+    source, split, counts = survey(tmp_path).describe()
+    assert "'GazeBase'" in source
+    assert "'trian'" in split
+    assert "train 1 (1), val 1 (1), test 0 (0)" in counts

@@ -9,6 +9,7 @@ import typer
 
 from gazesmith.cli.console import Device, Seed, progress_bar
 from gazesmith.errors import GazesmithError
+from gazesmith.files import check_output_folder
 
 
 class Model(StrEnum):
@@ -81,8 +82,9 @@ def train(
         raise GazesmithError(f"--stable-diffusion is for the controleye models, not for {model}.")
     if config == Config.paper and model not in PAPER_STEPS:
         raise GazesmithError(f"--config paper is for embedder and diffeyesyn, not for {model}.")
+    check_output_folder(output)
     data = data or Path()
-    if model in FROM_GAZE and not (data / "index.csv").is_file():
+    if model in FROM_GAZE:
         typer.echo("\n".join(survey(data).describe()))
     package, lengths = ("paper.", PAPER_STEPS) if config == Config.paper else ("", SHIPPED_STEPS)
     recipe = importlib.import_module(f"gazesmith.training.{package}{model.name}")

@@ -23,6 +23,7 @@ COLUMNS = ("source", "subject", "recording", "split")
 SPLITS = ("train", "val", "test")
 MAX_INDEX_BYTES = 1 << 26
 READERS = "gazebase"  # the source that a folder with no index stands in for
+LEARNT_FROM = (READERS, "mindwriting")
 HELD_OUT = 0.1  # the share of people in each of val and test
 FEWEST = 2  # people in each of train and val
 LOWEST_RATE_HZ = 55.0
@@ -60,7 +61,7 @@ class Recording:
 @dataclass(frozen=True)
 class Corpus:
     splits: dict[str, list[Recording]]
-    left_out: list[str] = field(default_factory=list)  # a sentence for each file
+    left_out: list[str] = field(default_factory=list)  # each says what, and why
 
     def describe(self) -> list[str]:
         counts = (
@@ -85,7 +86,9 @@ def list_recordings(folder: Path, split: str, *sources: str) -> list[Recording]:
 
 
 def survey(folder: Path) -> Corpus:
-    """What a folder with no index holds."""
+    """What a folder holds for the models of movement, and what else."""
+    if (index := folder / "index.csv").is_file():
+        return _survey_index(index)
     try:
         paths = list(_candidates(folder))
     except OSError as error:
@@ -135,6 +138,22 @@ def session_pairs(recordings: Iterable[Recording]) -> list[tuple[Recording, Reco
             sittings[recording.visit, recording.task].append(recording)
         pairs += [(each[0], each[1]) for each in (*sittings.values(), own) if len(each) > 1][:1]
     return pairs
+
+
+def _survey_index(index: Path) -> Corpus:
+    listed = _indexed(index)
+    sources = {each.source for found in listed.values() for each in found}
+    left_out = [
+        f"the rows whose {column} is {', '.join(map(repr, sorted(found - set(used))))}: "
+        f"It is not {' or '.join(used)}."
+        for column, found, used in (
+            ("source", sources, LEARNT_FROM),
+            ("split", set(listed), SPLITS),
+        )
+        if found - set(used)
+    ]
+    splits = {split: [r for r in listed[split] if r.source in LEARNT_FROM] for split in SPLITS}
+    return Corpus(splits, left_out)
 
 
 def _indexed(index: Path) -> dict[str, list[Recording]]:
