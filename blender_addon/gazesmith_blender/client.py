@@ -23,7 +23,7 @@ CONNECTION_FORMAT = 1
 Progress = Callable[[float], None]
 
 _POLL_S = 0.1
-_QUEUED_POLL_S = 0.5  # many may be waiting, and each poll takes time from the running job
+_QUEUED_POLL_S = 2.0  # many may be waiting, and each poll takes time from the running job
 _HELLO_TIMEOUT_S = 15.0
 _REPLY_TIMEOUT_S = 60.0
 

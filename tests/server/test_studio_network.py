@@ -6,13 +6,14 @@ import os
 import site
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from boxes import new_code, open_box
 from gazesmith.extension import write_extension
-from gazesmith.server.announce import announced
+from gazesmith.server import announce
 from gazesmith_blender import pairing
 from gazesmith_blender.backend import box, discovery
 from gazesmith_blender.errors import AddonError
@@ -42,7 +43,7 @@ def search():
 
 
 def test_a_search_lists_boxes_at_an_address_that_works_and_as_plain_text(computers):
-    gpu, artist = computers
+    gpu, _ = computers
     for computer in computers:  # as Docker gives each computer the same second address
         computer.ip("link", "add", "docker0", "type", "veth", "peer", "container")
         computer.ip("address", "add", "198.51.100.1/24", "dev", "docker0")
@@ -50,7 +51,7 @@ def test_a_search_lists_boxes_at_an_address_that_works_and_as_plain_text(compute
     hostile = {"name": "Z\x1b[2J\n\N{RIGHT-TO-LEFT OVERRIDE}" + "z" * 200, "device": b"\xff" * 99}
     with (
         running_on(gpu, open_box("Salle 2 – GPU à gauche", None, PORT, announce=True)) as door,
-        running_on(gpu, announced([BOX_ADDRESS], 9000, hostile)),
+        running_on(gpu, announce.announced(lambda: [BOX_ADDRESS], 9000, hostile)),
     ):
         real, other = search()
         assert real == discovery.Found(
@@ -71,21 +72,29 @@ def test_an_unannounced_box_is_paired_by_its_address(computers):
         box.pair(BOX_ADDRESS, new_code(door))
 
 
-def test_a_box_is_followed_to_a_new_address_and_an_impostor_is_not(computers, tmp_path):
+def test_a_box_is_followed_to_a_new_address(computers, monkeypatch):
     gpu, _ = computers
-    with running_on(gpu, open_box(address=BOX_ADDRESS, port=PORT)) as door:
+    monkeypatch.setattr(announce, "RECHECK_S", 0.2)
+    with running_on(gpu, open_box(address=None, port=PORT, announce=True)) as door:
         paired = box.pair(BOX_ADDRESS, new_code(door))
-    gpu.ip("address", "add", "192.0.2.9/24", "dev", "eth0")
+        gpu.take_address("192.0.2.9")
+        moved, _ = box.reach(paired, lambda fraction: None)
+    assert moved == box.remembered() == replace(paired, host="192.0.2.9")
+
+
+def test_an_impostor_that_announces_the_boxs_fingerprint_is_not_followed(computers, tmp_path):
+    gpu, _ = computers
+    with running_on(gpu, open_box(address=None, port=PORT)) as door:
+        paired = box.pair(BOX_ADDRESS, new_code(door))
     claims = {"name": paired.name, "fingerprint": paired.fingerprint}
     with (
-        running_on(gpu, open_box(address=BOX_ADDRESS, port=9000, home=tmp_path / "impostor")),
-        running_on(gpu, announced([BOX_ADDRESS], 9000, claims)),
-        running_on(gpu, open_box(address="192.0.2.9", port=PORT, announce=True)),
+        running_on(gpu, open_box(address=None, port=9000, home=tmp_path / "impostor")),
+        running_on(gpu, announce.announced(lambda: [BOX_ADDRESS], 9000, claims)),
     ):
-        assert [found.port for found in search()] == [9000, PORT]
-        moved, _ = box.reach(paired, lambda fraction: None)
-    assert (moved.host, moved.port) == ("192.0.2.9", PORT)
-    assert box.remembered() == moved
+        assert [found.fingerprint for found in search()] == [paired.fingerprint]
+        with pytest.raises(AddonError, match="Big GPU does not answer"):
+            box.reach(paired, lambda fraction: None)
+    assert box.remembered() == paired
 
 
 @pytest.mark.skipif(importlib.util.find_spec("bpy") is None, reason="needs the blender extra")

@@ -3,19 +3,52 @@
 import contextlib
 import secrets
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 
 import zeroconf
 
 from gazesmith_blender.pairing import SERVICE_TYPE
 
+RECHECK_S = 5.0
+
+_BEGIN_S = 30.0
+
 
 @contextlib.contextmanager
-def announced(hosts: list[str], port: int, facts: dict[str, str]) -> Iterator[None]:
-    """Answer searches on the networks of `hosts`. A box that cannot do so still serves."""
+def announced(hosts: Callable[[], list[str]], port: int, facts: dict[str, str]) -> Iterator[None]:
+    """Answer searches at `hosts()`, which a network that comes up late, or DHCP, may change."""
+    begun, ended = threading.Event(), threading.Event()
+
+    def keep_announcing() -> None:
+        while not ended.is_set():
+            with contextlib.ExitStack() as stack:
+                current = hosts()
+                try:
+                    if current:
+                        network = stack.enter_context(zeroconf.Zeroconf(current))
+                        network.register_service(_service(current, port, facts))
+                except (OSError, zeroconf.Error) as error:
+                    print(f"Cannot announce this box: {error!r}. Pair by address.", file=sys.stderr)
+                finally:
+                    begun.set()
+                while not ended.wait(RECHECK_S) and hosts() == current:
+                    pass
+
+    thread = threading.Thread(target=keep_announcing, name="announcer", daemon=True)
+    thread.start()
+    try:
+        begun.wait(_BEGIN_S)
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def _service(hosts: list[str], port: int, facts: dict[str, str]) -> zeroconf.ServiceInfo:
     # People read the name among the facts. This one has only to differ from every other.
     label = f"gazesmith-{secrets.token_hex(6)}"
-    service = zeroconf.ServiceInfo(
+    return zeroconf.ServiceInfo(
         SERVICE_TYPE,
         f"{label}.{SERVICE_TYPE}",
         port,
@@ -23,9 +56,3 @@ def announced(hosts: list[str], port: int, facts: dict[str, str]) -> Iterator[No
         server=f"{label}.local.",
         parsed_addresses=hosts,
     )
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(zeroconf.Zeroconf(hosts)).register_service(service)
-        except (OSError, zeroconf.Error) as error:
-            print(f"Cannot announce this box: {error!r}. Pair by address.", file=sys.stderr)
-        yield

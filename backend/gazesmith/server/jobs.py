@@ -106,7 +106,7 @@ class JobQueue:
                     work, job.work = job.work, None
                     assert work
                     return job, work
-                self._changed.wait(self._forget_after_s)
+                self._changed.wait(self._forget_after_s / 20)
 
     def _run(self, job: _Job, work: Work) -> None:
         def report(fraction: float) -> None:

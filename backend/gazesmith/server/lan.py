@@ -64,7 +64,10 @@ def opened(door: Door, service: routes.Service) -> Iterator[None]:
     app.include_router(_pairing_routes(door))
     server = make_server(app, door.identity.path)
     host, port = door.listener.getsockname()
-    hosts = [str(each.ip) for each in own_interfaces()] if host == _EVERY_ADDRESS else [host]
+
+    def hosts() -> list[str]:
+        return [str(each.ip) for each in own_interfaces()] if host == _EVERY_ADDRESS else [host]
+
     facts = {
         "name": door.name,
         "device": service.made_by["device"],
@@ -74,7 +77,7 @@ def opened(door: Door, service: routes.Service) -> Iterator[None]:
     thread.start()
     try:
         with announced(hosts, port, facts) if door.announce else contextlib.nullcontext():
-            _say_how_to_pair(door, [pairing.format_address(each, port) for each in hosts])
+            _say_how_to_pair(door, [pairing.format_address(each, port) for each in hosts()])
             yield
     finally:
         server.should_exit = True

@@ -63,8 +63,9 @@ class GAZESMITH_OT_pair_box(_Pairing, _BoxTask):
 
     def steps(self, context: Context) -> Steps[str]:
         _require_network()
-        address, code = self.address, self.code
+        address, code = known.typed = self.address, self.code
         paired = yield from in_thread(lambda _: box.pair(address, code), (0.0, "Pairing"))
+        known.typed = ("", "")
         preferences.switch_backend()
         return f"Paired with {paired.name}"
 
@@ -82,6 +83,7 @@ class GAZESMITH_OT_choose_box(_Pairing, Operator):
         self.layout.label(text="For a code, run `gazesmith lan code` on the box.", icon="INFO")
 
     def invoke(self, context: Context, event: Event) -> set[str]:
+        self.address, self.code = self.address or known.typed[0], known.typed[1]
         return context.window_manager.invoke_props_dialog(
             self, width=_DIALOG_WIDTH_PX, confirm_text="Pair"
         )

@@ -21,6 +21,7 @@ class Known:
     paired: Box | None = None
     unreadable: bool = False
     found: list[discovery.Found] | None = None
+    typed: tuple[str, str] = ("", "")  # an address and a code that failed, to be corrected
 
 
 known = Known()

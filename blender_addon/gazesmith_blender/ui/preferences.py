@@ -12,7 +12,6 @@ from .. import api, backend, client
 from ..backend import diagnostics, install, payload, session
 from ..backend.launch import Recipe
 from ..errors import AddonError
-from ..pairing import Box
 from . import box_panel, widgets
 from .subject import shown_character
 from .tasks import Steps, Task, TaskOperator, activity, in_thread, redraw
@@ -130,25 +129,20 @@ class Preferences(AddonPreferences):
         layout.use_property_split = True
         layout.use_property_decorate = False
         widgets.paragraph(layout, context, *state_of_backend())
-        here = not _box_in_use()
-        if here and not self.backend_path:
+        if not (self.use_box or self.backend_path):
             draw_set_up(layout, context)
             layout.row().prop(self, "torch_build", expand=True)
         elif error := activity.errors.get(BACKEND):
             widgets.problem(layout, context, error)
-        if here:
+        if not self.use_box:
             layout.prop(self, "backend_path")
             layout.prop(self, "device")
-        layout.prop(self, "use_box")
-        if self.use_box:
-            box_panel.draw(layout.box(), context)
         row = layout.row()
         row.operator(GAZESMITH_OT_check_backend.bl_idname, icon="PLAY")
         row.operator(GAZESMITH_OT_copy_diagnostics.bl_idname, icon="COPYDOWN")
-
-
-def _box_in_use() -> Box | None:
-    return box_panel.known.paired if session.state.use_box else None
+        layout.prop(self, "use_box")
+        if self.use_box:
+            box_panel.draw(layout.box(), context)
 
 
 def state_of_backend() -> tuple[str, str]:
@@ -157,10 +151,12 @@ def state_of_backend() -> tuple[str, str]:
     if hello := session.state.hello:
         version, device = (hello.made_by.get(name, "?") for name in ("gazesmith", "device"))
         return f"Backend {version} works, on {device.upper()}.", "CHECKMARK"
-    if paired := _box_in_use():
+    if session.state.use_box and (paired := box_panel.known.paired):
         return f"Shots, profiles, recordings and pictures go to {paired.name}.", "CHECKMARK"
     if set_up.available:
         return "The backend starts when it is first needed.", "CHECKMARK"
+    if session.state.use_box:
+        return "No studio box is paired yet. Pair one in the add-on's preferences.", "INFO"
     return "Gazesmith runs its models in a backend on this computer. Set it up once.", "INFO"
 
 
