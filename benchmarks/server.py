@@ -1,10 +1,8 @@
-"""What the server adds to a performance, and whether its memory grows with use. Linux only.
+"""What the server adds to a performance.
 
 python benchmarks/server.py
 """
 
-import contextlib
-import re
 import statistics
 import sys
 import time
@@ -18,7 +16,6 @@ from gazesmith_blender.backend.launch import OwnBackend, Recipe
 from gazesmith_blender.protocol import Shot
 
 PAIRS = 20
-ROUNDS, JOBS_PER_ROUND = 4, 50
 
 
 def ten_seconds(seed):
@@ -32,18 +29,10 @@ def carry_on(fraction):
     pass
 
 
-def cancel(fraction):
-    raise InterruptedError
-
-
 def milliseconds(function, *arguments):
     started_s = time.perf_counter()
     function(*arguments, carry_on)
     return 1000 * (time.perf_counter() - started_s)
-
-
-def resident_mb(pid):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def main():
@@ -60,13 +49,6 @@ def main():
     ]
     direct_ms, served_ms = map(statistics.median, zip(*pairs, strict=True))
     print(f"A 10 s shot, median of {PAIRS}: {direct_ms:.0f} ms direct, {served_ms:.0f} ms served")
-
-    for done in range(1, ROUNDS + 1):
-        for job in range(JOBS_PER_ROUND):
-            with contextlib.suppress(InterruptedError):
-                client.perform(connection, ten_seconds(job), cancel if job % 2 else carry_on)
-        megabytes = resident_mb(backend.child.pid)
-        print(f"After {done * JOBS_PER_ROUND} more jobs, half cancelled: {megabytes:.0f} MB")
     backend.child.stop()
 
 

@@ -73,6 +73,7 @@ class Disk:
         subprocess.run([*inside, "mount", "-o", "remount,ro", self._mount_point], check=True)
 
     def fill(self, leaving_bytes=0):
+        """Leave at most so much room, in whole blocks. Returns the file that takes the rest."""
         usage = os.statvfs(self.path)
         ballast = self.path / "ballast"
         ballast.write_bytes(bytes(usage.f_bavail * usage.f_frsize - leaving_bytes))

@@ -6,8 +6,6 @@ from gazesmith.scenes.saving import save_blend, save_png  # noqa: E402
 from gazesmith_blender.errors import AddonError  # noqa: E402
 from namespaces import small_disk  # noqa: E402
 
-PAGE_BYTES = 4096
-
 
 @pytest.mark.parametrize("name", ["shot.blend", "frame.png"])
 def test_a_file_that_all_but_fits_is_an_error_and_is_not_left(scene, tmp_path, name):
@@ -19,9 +17,9 @@ def test_a_file_that_all_but_fits_is_an_error_and_is_not_left(scene, tmp_path, n
     save = save_blend if name.endswith(".blend") else lambda path: save_png(scene, path)
     with small_disk(tmp_path / "disk") as disk:
         save(path := disk.path / name)
-        pages = (path.stat().st_size - 1) // PAGE_BYTES
+        size_bytes = path.stat().st_size
         path.unlink()
-        ballast = disk.fill(leaving_bytes=pages * PAGE_BYTES)
+        ballast = disk.fill(leaving_bytes=size_bytes - 100)
         with pytest.raises(AddonError, match=r"(?i)no space left"):
             save(path)
         assert list(disk.path.iterdir()) == [ballast]
