@@ -95,18 +95,13 @@ class Blender:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        if self._process:
-            assert self._process.stdin
-            self._process.kill()
-            self._process.wait()
-            with suppress(OSError):
-                self._process.stdin.close()  # ends a Blender that a wrapper script started
+        self._stop()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def call(self, function: str, arguments: Mapping[str, object]) -> Any:
         """Return `function(report, **arguments)`, where `function` is "module:name".
 
-        Arguments and result travel as JSON, with paths as text. After an error, make no more calls.
+        Arguments and result travel as JSON, with paths as text. An error ends this Blender.
         """
         process = self._process = self._process or self._start()
         call = {
@@ -120,11 +115,25 @@ class Blender:
         with suppress(OSError):  # it has died already, and its log says why
             process.stdin.write(f"{json.dumps(call, default=os.fspath)}\n".encode())
             process.stdin.flush()
+        try:
+            return self._await_result()
+        except BaseException:
+            self._stop()  # before the caller deletes what it was writing
+            raise
+
+    def _await_result(self) -> Any:
         while "stage" in (message := self._next_message()):
             self.report(message["stage"], message["done"])
         if "result" in message:
             return message["result"]
         raise GazesmithError(message.get("error") or _explain(message["status"], self._log_end()))
+
+    def _stop(self) -> None:
+        if self._process and self._process.stdin:
+            self._process.kill()
+            self._process.wait()
+            with suppress(OSError):
+                self._process.stdin.close()  # ends a Blender that a wrapper script started
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._log_path = self.log or self.scratch / "blender.log"

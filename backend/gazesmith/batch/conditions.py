@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazesmith.errors import GazesmithError
-from gazesmith.farm import abandoned
+from gazesmith.farm import stop_if_abandoned
 
 
 @dataclass(frozen=True)
@@ -16,17 +16,12 @@ class Conditions:
     force: bool = False
 
 
-def check_wanted() -> None:
-    if abandoned():
-        raise GazesmithError("The batch was stopped.")
-
-
 def time_limit(limit_s: float) -> Callable[[], None]:
     """A `Blender.watch`, whose clock starts now."""
     deadline_s = time.monotonic() + limit_s
 
     def watch() -> None:
-        check_wanted()
+        stop_if_abandoned()
         if time.monotonic() > deadline_s:
             raise GazesmithError(
                 f"It passed its time limit of {limit_s:g} s. Raise time_limit_s, or shorten it."

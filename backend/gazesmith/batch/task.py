@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from gazesmith.batch.conditions import Conditions, check_wanted, time_limit
+from gazesmith.batch.conditions import Conditions, time_limit
 from gazesmith.batch.digests import changed_files
 from gazesmith.batch.folder import FRAMES, Receipt
 from gazesmith.batch.log import Log
@@ -21,7 +21,7 @@ from gazesmith.batch.summary import Entry
 from gazesmith.blender import Blender
 from gazesmith.claims import claim
 from gazesmith.errors import GazesmithError
-from gazesmith.farm import abandoned
+from gazesmith.farm import abandoned, stop_if_abandoned
 from gazesmith.scenes.job import Outcome, described
 from gazesmith.shots import Outputs, animate_shot
 from gazesmith_blender import client
@@ -46,7 +46,7 @@ class _WarmBackend(threading.local):
             self._stop()
             self.own, self.loaded = OwnBackend(BackendRecipe(Path(sys.executable), device)), wanted
         try:
-            yield self.own.connection(lambda _done: check_wanted())
+            yield self.own.connection(lambda _done: stop_if_abandoned())
         except BaseException:
             self._stop()  # it may be what hung
             raise

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from gazesmith.errors import GazesmithError
-from gazesmith.farm.calls import Answer, abandoned, pack_call
-from gazesmith.farm.local import ONE_THREAD, LocalPool
+from gazesmith.farm.calls import Answer, abandoned, pack_call, stop_if_abandoned
+from gazesmith.farm.local import LocalPool
 
-__all__ = ["ONE_THREAD", "Farm", "Finished", "abandoned", "run_tasks", "usable_cores"]
+__all__ = ["Farm", "Finished", "abandoned", "run_tasks", "stop_if_abandoned", "usable_cores"]
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -24,8 +24,14 @@ class Answer:
 
 
 def abandoned() -> bool:
-    """Whether nobody waits for the running task any more. A long task should ask now and then."""
+    """Whether nobody waits for the running task any more."""
     return _is_abandoned.get()()
+
+
+def stop_if_abandoned() -> None:
+    """A long task should call this now and then."""
+    if abandoned():
+        raise GazesmithError("The run was stopped.")
 
 
 def pack_call(function: Callable[[Any], object], task: object) -> bytes:
