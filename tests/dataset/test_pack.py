@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,8 +102,21 @@ def test_a_second_run_makes_only_what_is_missing_and_keeps_edits(library):
     before = contents(library)
     for name in (f"eyeballs/{NAME}.glb", f"eyeballs/{NAME}.png", "eyeballs.json", "eyeballs.jpg"):
         (library / name).unlink()
+    (half_written := library / "eyeballs/.0123456789ab.part.blend").touch()
     assert pack(library, 1, 13) == Packed(made=1, total=1)
+    assert not half_written.exists()
     assert contents(library) == before
+
+
+def test_a_pack_of_the_first_format_is_taken_up_as_it_is(tmp_path):
+    stored = Path(__file__).parent / "stored" / "pack-1"
+    folder = shutil.copytree(stored, tmp_path / "pack")
+    files = manifest(folder)["eyes"][0]["files"]
+    (folder / files["blend"]).touch()
+    (folder / files["glb"]).touch()
+    Image.new("RGBA", (256, 256)).save(folder / files["png"])
+    assert make_pack(Pack(1, 21), folder, Farm()) == Packed(made=0, total=1)
+    assert contents(stored).items() <= contents(folder).items()
 
 
 def test_a_studios_own_catalogue_is_added_to(library):

@@ -50,7 +50,7 @@ class Cycles:
         }
 
     def render(self, setups: Sequence[Setup]) -> Iterator[Rendering]:
-        with Blender(self.blender, watch=_stop_if_abandoned) as blender:
+        with Blender(self.blender, watch=stop_if_abandoned) as blender:
             stage, picture = blender.scratch / "stage.npz", blender.scratch / "picture.npy"
             for setup in setups:
                 np.savez(stage, **_eyeball(setup), **_face(setup), **_camera_and_lights(setup))
@@ -59,7 +59,7 @@ class Cycles:
                 yield Rendering(np.load(picture)[..., : 3 if setup.colour else 1].copy())
 
 
-def _stop_if_abandoned() -> None:
+def stop_if_abandoned() -> None:
     if abandoned():
         raise GazesmithError("The run was stopped.")
 

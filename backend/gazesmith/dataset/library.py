@@ -107,6 +107,11 @@ class Library:
                     scratch.write_bytes(files[suffix])
         self._records.setdefault(order.name, json.loads(files[".json"]))
 
+    def sweep(self) -> None:
+        """Delete what a killed run had half written."""
+        for scratch in self._folder.glob(f"{EYES}/.{'[0-9a-f]' * 12}.part.*"):
+            scratch.unlink()
+
     def write_catalogue(self) -> None:
         path = self._folder / CATALOGUE
         text = read_text(path, _MAX_TEXT_BYTES, "a catalogue") if path.exists() else ""

@@ -1,7 +1,6 @@
 """Making a pack of eyeballs, on any number of workers. `library` is how it lies on the disk."""
 
 import json
-import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,8 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from gazesmith.blender import blender_command, call_in_blender
+from gazesmith.blender import Blender, blender_command
 from gazesmith.claims import claim_folder
+from gazesmith.dataset.cycles import stop_if_abandoned
 from gazesmith.dataset.library import Library, Order, browser_entry
 from gazesmith.errors import GazesmithError
 from gazesmith.farm import Farm, run_tasks
@@ -91,6 +91,7 @@ def make_pack(
     with claim_folder(folder):
         library = Library(folder)
         missing = [order for order in pack.orders() if not library.has(order)]
+        library.sweep()
         library.write_catalogue()
         with closing(run_tasks(partial(_make_asset, blender), missing, farm)) as results:
             for done, finished in enumerate(results, 1):
@@ -99,7 +100,7 @@ def make_pack(
         return Packed(len(missing), library.write_index())
 
 
-def _make_asset(blender: Path | None, order: Order) -> dict[str, bytes]:
+def _make_asset(program: Path | None, order: Order) -> dict[str, bytes]:
     """One eye's files, by suffix. They travel back, so that a worker needs no shared disk."""
     from gazesmith_eye.glb import encode_glb  # trimesh is slow to load, and only workers need it
 
@@ -108,14 +109,14 @@ def _make_asset(blender: Path | None, order: Order) -> dict[str, bytes]:
     pngs = eye.pngs()
     record = describe_eye(eye, eye_made_by(order.procedural_iris))
     files = {".glb": encode_glb(eye.ball, pngs, record)}
-    with tempfile.TemporaryDirectory(prefix="gazesmith-") as scratch:
+    with Blender(program, watch=stop_if_abandoned) as blender:
         message, blend, preview = (
-            Path(scratch, order.name + suffix) for suffix in (".wire", ".blend", ".png")
+            blender.scratch / (order.name + suffix) for suffix in (".wire", ".blend", ".png")
         )
         message.write_bytes(wire.encode(wire_eyeball(eye, pngs)))
         entry = browser_entry(order)
         arguments = {"eyeball": message, "entry": entry, "blend": blend, "preview": preview}
-        version = call_in_blender("gazesmith.scenes.asset:write_asset", arguments, blender)
+        version = blender.call("gazesmith.scenes.asset:write_asset", arguments)
         files[".blend"] = blend.read_bytes()
         with Image.open(preview) as picture:  # Blender's own file is stamped with the time
             files[".png"] = encode_picture(np.array(picture), ".png")

@@ -8,15 +8,15 @@ import bpy
 import numpy as np
 
 from gazesmith.scenes import Report
+from gazesmith.scenes.saving import save_blend, save_png
 from gazesmith.scenes.studio import (
     add_object,
     aim_at_origin,
     cleared,
     empty_cycles_scene,
-    render_pixels,
+    read_pixels,
 )
 from gazesmith_blender import wire
-from gazesmith_blender.errors import AddonError
 from gazesmith_blender.eyeballs.carrier import PUPIL_KEY
 from gazesmith_blender.eyeballs.materials import eyeball_materials
 from gazesmith_blender.eyeballs.replace import eyeball_mesh
@@ -45,19 +45,16 @@ def write_asset(
         about.tags.new(tag)
 
     _light_for_preview(scene)
-    pixels = render_pixels(scene, "PNG")
+    bpy.ops.render.render()
+    save_png(scene, Path(preview))
+    pixels = read_pixels(Path(preview))
     pixels[..., :3] *= pixels[..., 3:]  # a preview's alpha is premultiplied
     eye.preview_ensure().image_size = PREVIEW_PX, PREVIEW_PX
     eye.preview.image_pixels_float.foreach_set(pixels[::-1].ravel())
 
     # The file opens on the lit eye, though only the eye is an asset.
     scene.render.threads_mode = "AUTO"
-    try:
-        bpy.data.images["Render Result"].save_render(preview, scene=scene)
-        bpy.ops.wm.save_as_mainfile(filepath=blend, compress=True, relative_remap=False)
-    except RuntimeError as error:
-        reason = str(error).removeprefix("Error: ").strip()
-        raise AddonError(f"Blender could not save {entry['name']}: {reason}") from error
+    save_blend(Path(blend), relative_remap=False)
     return bpy.app.version_string
 
 
@@ -80,7 +77,8 @@ def _add_eye(name: str, eyeball: wire.Eyeball) -> Any:
 def _light_for_preview(scene: Any) -> None:
     scene.render.resolution_x = scene.render.resolution_y = PREVIEW_PX
     scene.render.film_transparent, scene.render.dither_intensity = True, 0.0
-    scene.render.image_settings.color_mode = "RGBA"
+    settings = scene.render.image_settings
+    settings.file_format, settings.color_mode = "PNG", "RGBA"
     scene.view_settings.view_transform = "Standard"
     scene.eevee.use_raytracing = True
 

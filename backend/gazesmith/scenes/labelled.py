@@ -3,6 +3,7 @@
 A Blender unit is a millimetre here, and the axes are the head frame's.
 """
 
+from pathlib import Path
 from typing import Any
 from zlib import crc32
 
@@ -16,7 +17,7 @@ from gazesmith.scenes.studio import (
     aim_at_origin,
     cleared,
     empty_cycles_scene,
-    render_pixels,
+    read_pixels,
 )
 from gazesmith_blender.protocol import Array
 
@@ -44,7 +45,12 @@ def render_stage(report: Report, stage_path: str, samples: int, picture: str) ->
     _add_eyeball(stage, lamps)
     _add_skin(stage)
     _add_hair(stage)
-    np.save(picture, render_pixels(scene, "OPEN_EXR")[..., :3])
+    rendered = Path(picture).with_suffix(".exr")
+    scene.render.image_settings.file_format = "OPEN_EXR"
+    bpy.ops.render.render()
+    bpy.data.images["Render Result"].save_render(str(rendered), scene=scene)
+    np.save(picture, read_pixels(rendered)[..., :3])
+    rendered.unlink()  # or a failed write would leave this picture to stand for the next
 
 
 def _aim_camera(scene: Any, stage: Stage) -> None:

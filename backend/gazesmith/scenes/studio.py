@@ -1,6 +1,5 @@
 """What the scripts that render an eye alone have in common: a bare scene, and its pixels."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from mathutils import Vector
 from numpy.typing import NDArray
 
+from gazesmith_blender.errors import AddonError
 from gazesmith_blender.eyeballs.nodes import Nodes
 
 
@@ -46,16 +46,12 @@ def cleared(owner: Any) -> Nodes:
     return Nodes(owner)
 
 
-def render_pixels(scene: Any, file_format: str) -> NDArray[np.float32]:
-    """RGBA (H, W, 4), from the top down: linear for "OPEN_EXR", and as displayed for "PNG"."""
-    scene.render.image_settings.file_format = file_format
-    bpy.ops.render.render()
-    # Blender gives a render's pixels only by way of a file.
-    with tempfile.TemporaryDirectory() as folder:
-        path = str(Path(folder) / "render")
-        bpy.data.images["Render Result"].save_render(path, scene=scene)
-        image = bpy.data.images.load(path)
-        pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
-        image.pixels.foreach_get(pixels.ravel())
+def read_pixels(path: Path) -> NDArray[np.float32]:
+    """RGBA (H, W, 4), from the top down. Blender gives a render's pixels only by way of a file."""
+    image = bpy.data.images.load(str(path))
+    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
+    if not pixels.size:
+        raise AddonError(f"Blender cannot read back its render. Make room in {path.parent}.")
+    image.pixels.foreach_get(pixels.ravel())
     bpy.data.images.remove(image)
     return pixels[::-1]
