@@ -118,8 +118,8 @@ def soak(server, gazesmith, jobs):
         wrong += run_jobs(backends, JOBS_PER_ROUND) if done else 0
         rows.append(holdings(server.pid, backends))
         print("| {} | {:.1f} | {} | {} |".format(done, *rows[-1]), flush=True)
-    megabytes, files, threads = np.subtract(rows[-1], rows[0])
-    print(f"{wrong} wrong answers. Memory changed by {megabytes:+.1f} MB.")
+    megabytes, files, threads = np.subtract(rows[-1], np.min(rows, axis=0))
+    print(f"{wrong} wrong answers. Memory ends {megabytes:.1f} MB above its lowest.")
     return not wrong and megabytes < MOST_GROWTH_MB and files <= 0 and threads <= 0
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from gazesmith import __version__
 from gazesmith.blender import blender_version
 from gazesmith.errors import GazesmithError
+from gazesmith.scenes.job import credit
 from gazesmith_blender import client
 from gazesmith_blender.backend.diagnostics import without_user_name
 from gazesmith_blender.backend.launch import OwnBackend, Recipe
@@ -73,8 +74,7 @@ def _backend(device: str) -> str:
         take = client.perform(connection, shot, lambda _: None)
     finally:
         backend.child.stop()
-    made_by = ", ".join(f"{name} {value}" for name, value in take.made_by.items())
-    return f"performed a shot with {made_by}"
+    return f"performed a shot with {credit(take.made_by)}"
 
 
 def _running_server() -> str:
@@ -82,7 +82,7 @@ def _running_server() -> str:
         hello = client.hello(client.read_connection(client.default_connection_file()))
     except client.BackendGoneError:
         return "none, so Blender starts its own"
-    return ", ".join(f"{name} {value}" for name, value in hello.made_by.items())
+    return credit(hello.made_by)
 
 
 def _blender(blender: Path | None) -> str:
