@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-CYCLES_COUNT = 16  # a shard for each of two workers
+CYCLES_COUNT = 4
 MEMORY_COUNTS = 1_000, 10_000
 SMALL = "[camera]\nsize_px = [64, 48]"
 OTHERS = {

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gazesmith_eye.errors import EyeError, check_range
 
@@ -35,6 +36,11 @@ _NARROWEST_IRIS_MM = 4.0
 _LIMBUS_PER_IRIS = 5.92 / 5.55
 # From the retina to the outside at the back pole. It makes the mean sclera a 12 mm ball.
 _WALL_MM = 1.33
+
+
+def as_vector(values: ArrayLike) -> Vector:
+    x, y, z = np.asarray(values, float).tolist()
+    return x, y, z
 
 
 def refractive_index(medium: Literal["tears", "cornea", "aqueous"], wavelength_nm: float) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 from gazesmith.dataset.settings import Span
 from gazesmith_eye.pose import Array
 
-_REACH_SD = 2.5
+REACH_SD = 2.5
 
 
 def keyed(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
@@ -18,4 +18,4 @@ def within(random: np.random.Generator, span: Span) -> float:
 
 def scores(random: np.random.Generator, *shape: int) -> Array:
     """Standard normal draws, without the far tails."""
-    return random.standard_normal(shape).clip(-_REACH_SD, _REACH_SD)
+    return random.standard_normal(shape).clip(-REACH_SD, REACH_SD)

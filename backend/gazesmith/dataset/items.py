@@ -12,10 +12,9 @@ from gazesmith.dataset.config import Config
 from gazesmith.dataset.draws import keyed, scores, within
 from gazesmith.dataset.moments import Moment, pose_of, still
 from gazesmith.dataset.setups import Setup
-from gazesmith_eye.anatomy import VISIBLE_NM, Side, Vector, sample_anatomy
+from gazesmith_eye.anatomy import VISIBLE_NM, Side, as_vector, sample_anatomy
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.features import MIDLINE_MM
-from gazesmith_eye.pose import Array
 from gazesmith_eye.tracer import Light
 
 INFRARED_NM = 850.0
@@ -65,13 +64,8 @@ def _device(
 ) -> tuple[Camera, tuple[Light, ...]]:
     lens, lamps, slippage = config.camera, config.lights, config.slippage
     random = keyed(config.seed, "fit", session)
-    shift_mm, turn_deg = scores(random, 2, 3) * (
-        slippage.fit_mm,
-        slippage.fit_deg,
-    ) + moment.drift * (
-        slippage.drift_mm,
-        slippage.drift_deg,
-    )
+    fit = scores(random, 2, 3) * (slippage.fit_mm, slippage.fit_deg)
+    shift_mm, turn_deg = fit + moment.drift * (slippage.drift_mm, slippage.drift_deg)
     mirror, pivot_mm = np.array([nasal, 1, 1]), np.array([nasal * MIDLINE_MM, 0, 0])
     rotation = np.asarray(cv2.Rodrigues(np.radians(turn_deg))[0], float)
     lamps_mm = np.reshape(lamps.positions_mm, (-1, 3)) * mirror
@@ -83,19 +77,14 @@ def _device(
 
     forward = mirror * np.subtract(lens.target_mm, lens.position_mm)
     roll = np.radians(nasal * lens.roll_deg) * forward / np.linalg.norm(forward)
-    target_mm, position_mm, *lights_mm = map(_vector, places_mm)
+    target_mm, position_mm, *lights_mm = map(as_vector, places_mm)
     camera = Camera(
         lens.size_px,
         lens.focal_px,
         position_mm,
         target_mm,
-        up=_vector(rotation @ np.asarray(cv2.Rodrigues(roll)[0])[:, 1]),
+        up=as_vector(rotation @ np.asarray(cv2.Rodrigues(roll)[0])[:, 1]),
         principal_px=lens.principal_px,
         wavelength_nm=VISIBLE_NM if config.spectrum == "colour" else INFRARED_NM,
     )
     return camera, tuple(Light(place_mm, lamps.radius_mm) for place_mm in lights_mm)
-
-
-def _vector(values: Array) -> Vector:
-    x, y, z = values.tolist()
-    return x, y, z

@@ -17,7 +17,7 @@ _BLOOM = 0.8  # the share of what overflows a pixel that spills into its neighbo
 _BLOOM_PX = 0.8  # beyond the lens's own blur
 _ROOTS = np.linspace(0, 1, 4096, dtype=np.float32)  # the tone curve's steps, finest in the dark
 # A random byte picks one, which is ten times as quick as a normal draw.
-_QUANTILES = np.float32([NormalDist().inv_cdf(share) for share in centres(256).tolist()])
+_QUANTILES = np.array([NormalDist().inv_cdf(share) for share in centres(256).tolist()], np.float32)
 
 
 def record(config: Config, item: Item, light: Field) -> NDArray[np.uint8]:
@@ -36,7 +36,7 @@ def record(config: Config, item: Item, light: Field) -> NDArray[np.uint8]:
     draws = keyed(config.seed, "noise", item.index).bit_generator.random_raw(level.size // 8 + 1)
     noise = cv2.LUT(draws.view(np.uint8), _QUANTILES).ravel()
     stored = np.empty(light.shape, np.uint8)
-    _store(level.ravel(), noise, np.float32([black, read, shot]), stored.ravel())
+    _store(level.ravel(), noise, np.array([black, read, shot], np.float32), stored.ravel())
     return stored[..., 0] if light.shape[2] == 1 else stored
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from gazesmith.dataset.config import Config, Sequences
-from gazesmith.dataset.draws import keyed, within
+from gazesmith.dataset.draws import REACH_SD, keyed, within
 from gazesmith.dataset.moments import Moment, draw_distance_mm
 from gazesmith.dataset.threads import one_torch_thread
 from gazesmith.gaze.saccades import MICROSACCADE_DEG, find_saccades
@@ -56,7 +56,7 @@ class Movement:
         drift = [self.chance.wave(f"slippage {axis}", _DRIFT_HZ, now_s) for axis in range(6)]
         return Moment(
             (x, y), distance_mm, pupil_mm, min(max(closure, 0.0), 1.0),
-            np.reshape(drift, (2, 3)).clip(-2.5, 2.5), (split_x, split_y), time_s,
+            np.reshape(drift, (2, 3)).clip(-REACH_SD, REACH_SD), (split_x, split_y), time_s,
             KINDS[self.kinds[sample]],
         )  # fmt: skip
 
@@ -78,7 +78,7 @@ def motion_made_by() -> dict[str, str]:
     return {name: made_by[name] for name in made_by if name not in ("gazesmith", "device")}
 
 
-def persona_of(person: int) -> str:
+def _persona_of(person: int) -> str:
     names = persona_names()
     return names[person % len(names)]
 
@@ -89,23 +89,19 @@ def move(config: Config, session: int, person: int) -> Movement:
     assert sequences is not None
     random = keyed(config.seed, "sequence", session)
     seed, droop = int(random.integers(MAX_SEED)), within(random, config.gaze.droop)
-    time_s = (
-        np.arange(-_LEAD_S * _INTENT_HZ, (sequences.seconds + _LEAD_S) * _INTENT_HZ) / _INTENT_HZ
-    )
+    time_s = np.arange(-_LEAD_S, sequences.seconds + _LEAD_S, 1 / _INTENT_HZ)
     script = _script(random, config, sequences, time_s)
     intent = Intent(time_s, script[:, :2], dials={"brightness": script[:, 3]})
+    profile, style = load_persona(_persona_of(person)), shipped_style(sequences.style)
     with one_torch_thread():
-        performance = perform(
-            intent, load_persona(persona_of(person)), shipped_style(sequences.style),
-            signal="eye", seed=seed, device=_DEVICE,
-        )  # fmt: skip
+        performance = perform(intent, profile, style, signal="eye", seed=seed, device=_DEVICE)
     _, _, nearness, _, gliding = interpolate(performance.time_s, time_s, script).T
     return Movement(
         performance,
         1 / gaussian_filter1d(nearness, VERGENCE_SMOOTHING_S * RATE_HZ, mode="nearest"),
         np.interp(performance.pupil_mm, _RESTING_MM, config.gaze.pupil_mm),
         1 - (1 - droop) * (1 - performance.blink),
-        _classify(performance, gliding > 0.5, shipped_style(sequences.style).blinks.droop),
+        _classify(performance, gliding > 0.5, style.blinks.droop),
         Chance(seed),
     )
 
@@ -141,11 +137,8 @@ def _classify(
     glide_deg = np.gradient(performance.line_deg, axis=0)
     glide_deg[np.hypot(*glide_deg.T) * RATE_HZ > 2 * _PURSUIT_DEG_S[1]] = 0
     saccades = find_saccades(performance.gaze_deg - glide_deg.cumsum(axis=0))
-    for start, stop, size_deg in zip(
-        saccades.start, saccades.stop, saccades.amplitude_deg, strict=True
-    ):
-        kinds[start:stop] = KINDS.index(
-            "microsaccade" if size_deg < MICROSACCADE_DEG else "saccade"
-        )
+    is_small = saccades.amplitude_deg < MICROSACCADE_DEG
+    for start, stop, small in zip(saccades.start, saccades.stop, is_small, strict=True):
+        kinds[start:stop] = KINDS.index("microsaccade" if small else "saccade")
     kinds[performance.blink > droop + _BLINKING * (1 - droop)] = KINDS.index("blink")
     return kinds

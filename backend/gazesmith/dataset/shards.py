@@ -16,11 +16,12 @@ from gazesmith.dataset.renderers import sight_of
 from gazesmith.dataset.sensor import record
 from gazesmith.dataset.setups import Renderer
 from gazesmith.errors import GazesmithError
-from gazesmith.farm import abandoned
+from gazesmith.farm import stop_if_abandoned
 from gazesmith_eye.errors import EyeError
 
-_MOST_ITEMS = {"tracer": 50, "controleye": 50, "cycles": 8}
-_MOST_PIXELS = 16_000_000
+_MOST_ITEMS = 50
+# In one shard. Cycles takes so long that an ordinary picture is a task by itself.
+_MOST_PIXELS = {"tracer": 16_000_000, "controleye": 16_000_000, "cycles": 100_000}
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Shard:
 
 
 def shard_size(config: Config) -> int:
-    """Whole sessions where they fit, since a person takes as long to draw as ten pictures."""
+    """Whole sessions where they fit, since a person takes as long to draw as six pictures."""
     width, height = config.camera.size_px
-    most = max(min(_MOST_ITEMS[config.renderer], _MOST_PIXELS // (width * height)), 1)
+    most = max(min(_MOST_ITEMS, _MOST_PIXELS[config.renderer] // (width * height)), 1)
     session = config.items_per_session
     return most if session > most else session * max(most // 2 // session, 1)
 
@@ -55,8 +56,7 @@ def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
         items = [plan_item(config, index) for index in indices]
         renderings = renderer.render([item.setup for item in items])
         for item, rendering in zip(items, renderings, strict=True):
-            if abandoned():
-                raise GazesmithError("The run was stopped.")
+            stop_if_abandoned()
             mask = sight_of(item.setup).labels if rendering.labels is None else rendering.labels
             pictures = record(config, item, rendering.light), mask
             shard.files.update(zip(file_names(item.index), map(_png, pictures), strict=True))

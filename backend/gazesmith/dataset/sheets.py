@@ -15,7 +15,7 @@ Row = dict[str, Any]
 COLUMNS = 6
 _TILE_PX = 256
 _PANEL_PX = 1120, 840  # each half of the axes' drawing, at twice its final size
-_TINTS = np.float32([[0, 0, 0], [60, 130, 255], [40, 220, 120], [255, 70, 160]])
+_TINTS = np.array([[0, 0, 0], [60, 130, 255], [40, 220, 120], [255, 70, 160]], np.float32)
 _OPTICAL, _VISUAL, _GLINT, _INK = "#00c8ff", "#ffb000", "#ff3030", "#202020"
 
 

@@ -22,10 +22,10 @@ from gazesmith_eye.iris import eye_rng
 GRAIN_MM = 28.0  # the side of the grain's tile
 GRAIN_PX = 512
 
-_PALE = np.float32([0.64, 0.47, 0.39])
-_MELANIN = np.float32([1.8, 2.15, 2.4])  # what each absorbs of red, green and blue
-_BLOOD = np.float32([0.04, 0.5, 0.42])
-_FLESH = np.float32([0.55, 0.24, 0.21])
+_PALE = np.array([0.64, 0.47, 0.39], np.float32)
+_MELANIN = np.array([1.8, 2.15, 2.4], np.float32)  # what each absorbs of red, green and blue
+_BLOOD = np.array([0.04, 0.5, 0.42], np.float32)
+_FLESH = np.array([0.55, 0.24, 0.21], np.float32)
 
 
 def skin_albedo(face: Face, skin: Skin, colour: bool) -> Field:

@@ -3,18 +3,19 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gazesmith_eye.anatomy import Side, Vector, sample_anatomy
+from gazesmith_eye.anatomy import Ellipsoid, Side, Vector, as_vector, sample_anatomy
 from gazesmith_eye.colours import choose_colour, parse_colour
 from gazesmith_eye.face.complexion import GRAIN_PX, grain
 from gazesmith_eye.face.lighting import Lighting
 from gazesmith_eye.face.sight import Sight
 from gazesmith_eye.fields import Field
-from gazesmith_eye.iris import Iris, eye_rng, grow_iris
+from gazesmith_eye.iris import eye_rng, grow_iris
 from gazesmith_eye.jit import inline, kernel
 from gazesmith_eye.optics import along, dot, minus, three, times, unit
 from gazesmith_eye.pigment import colour_iris, infrared_albedo
@@ -31,6 +32,7 @@ _REFLECTANCE = 0.025  # of tears, square on
 _CORNEA_RADIUS_MM = 7.8
 _FLESH = 0.8, 0.5, 0.48  # a tint
 _DARK_PUPIL = 0.004
+_RETINA = 0.2, 0.024, 0.012  # what it sends back, for each mm of the pupil's radius
 _RETINA_DEG = 1.5  # a lamp this close to the lens lights the pupil up
 
 
@@ -44,7 +46,7 @@ class Look:
     @staticmethod
     @lru_cache(4)
     def draw(seed: int, side: Side, colour: bool) -> "Look":
-        iris: Iris = grow_iris(seed, side, STRIP_SHAPE)[_RUFF_ROWS:]
+        iris = grow_iris(seed, side, STRIP_SHAPE)[_RUFF_ROWS:]
         anatomy = sample_anatomy(seed, side)
         sclera = paint_sclera(seed, anatomy, _SCLERA_PX[colour], not colour, finest=colour)[0]
         if colour:
@@ -56,15 +58,44 @@ class Look:
         return Look(pattern * (0.5 * white * share / pattern.mean()), white * sclera[..., :1])
 
 
+class _Scene(NamedTuple):
+    """The shader's numbers, in the head frame."""
+
+    corner_px: tuple[int, int]  # the window's top row and left column
+    camera_mm: Vector
+    ray: Vector  # of that corner
+    ray_across: Vector
+    ray_down: Vector
+    pixel_rad: float  # how far a mirrored ray swings from one pixel to the next
+    main_direction: Vector
+    ambient: float
+    nasal: int
+    axis: Vector
+    sclera: Ellipsoid
+    nearest_uv: float  # to the middle of the sclera's map
+    iris_width_px: float
+    iris_light: float
+    pupil: Vector  # its light in each channel
+    flesh: Vector
+
+
+class _Maps(NamedTuple):
+    iris_share: Field  # these two cover the window
+    open_sky: Field
+    iris: Field
+    sclera: Field
+    ripples: Field
+
+
 def shade_eyeball(picture: Field, sight: Sight, look: Look, lighting: Lighting) -> None:
     """Paint the pixels of `picture` in which the eyeball shows."""
     if not sight.on_ball.any():
         return
-    anatomy, camera, view, px_per_mm = sight.anatomy, sight.camera, sight.ball, sight.px_per_mm
+    view, px_per_mm = sight.ball, sight.px_per_mm
     # The limbus fades about the very edge that the labels have.
     iris_share = _soften(view.labels >= IRIS, _LIMBUS_MM * px_per_mm)
     # The lids shade the eyeball beside them, most on the side that the light comes from.
-    across, down = (1.3 * px_per_mm * camera.axes[:2] @ lighting.main_direction).tolist()
+    across, down = (1.3 * px_per_mm * sight.camera.axes[:2] @ lighting.main_direction).tolist()
     open_sky = cv2.warpAffine(
         _soften(sight.on_ball, 2.2 * px_per_mm),
         np.array([[1, 0, -across], [0, 1, -down]]),
@@ -74,126 +105,111 @@ def shade_eyeball(picture: Field, sight: Sight, look: Look, lighting: Lighting) 
     )
     strip = look.iris
     while strip.shape[1] > 60 * px_per_mm and len(strip) > 4:  # or its fibres would shimmer
-        strip = cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        strip = strip.reshape(*strip.shape[:2], -1)
+        halved = cv2.resize(strip, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        strip = np.asarray(halved, np.float32).reshape(*halved.shape[:2], -1)
+    maps = iris_share, open_sky, strip, look.sclera, grain(GRAIN_PX // 2)
+    _shade(
+        picture,
+        sight.on_ball,
+        (view.depth_mm, view.iris_radial, view.iris_angle_rad),
+        (view.normals, view.points_mm),
+        _Maps(*(np.ascontiguousarray(part, np.float32) for part in maps)),
+        _scene(sight, lighting, colour=picture.shape[2] == 3),
+        lighting.table,
+    )
 
+
+def _scene(sight: Sight, lighting: Lighting, colour: bool) -> _Scene:
+    anatomy, camera, (rows, columns) = sight.anatomy, sight.camera, sight.window
     axis = eye_to_head(anatomy, sight.pose)[0][:, 2]
     pupil_radius_mm = float(sight.pose.pupil_radius_mm)
-    iris_light = 0.55 + 0.45 * (1 - lighting.ambient) * float(axis @ lighting.main_direction)
     to_camera = np.divide(camera.position_mm, np.linalg.norm(camera.position_mm))
     off_axis_deg = np.degrees(np.arccos((lighting.directions @ to_camera).clip(-1, 1)))
     glow = lighting.share * np.exp(-np.square(off_axis_deg / _RETINA_DEG)).sum()
-    pupil = _DARK_PUPIL + 0.2 * glow * pupil_radius_mm * np.array([1, 0.12, 0.06])
-    left, top = sight.window[1].start, sight.window[0].start
-    _shade(
-        picture,
-        (top, left),
-        sight.on_ball,
-        (view.depth_mm, view.iris_radial, view.iris_angle_rad, iris_share, open_sky),
-        (view.normals, view.points_mm),
-        (np.ascontiguousarray(strip), np.ascontiguousarray(look.sclera), grain(GRAIN_PX // 2)),
-        np.array(
-            [
-                camera.position_mm,
-                *camera.rays.T[:2],
-                camera.rays @ (left, top, 1),
-                axis,
-                lighting.main_direction,
-                pupil,
-                anatomy.sclera.radii_mm,
-                _FLESH if picture.shape[2] == 3 else (1, 1, 1),
-            ]
-        ),
-        lighting.table,
-        (
-            anatomy.sclera.centre_z_mm,
-            (1.04 * anatomy.limbus_radii_mm[0] + _CLEAR_OF_LIMBUS_MM) / MAP_WIDTH_MM,
-            (anatomy.iris_radius_mm - pupil_radius_mm) * px_per_mm,
-            1 / (px_per_mm * _CORNEA_RADIUS_MM),
-            iris_light,
-            lighting.ambient,
-            float(anatomy.nasal),
-        ),
+    return _Scene(
+        corner_px=(rows.start, columns.start),
+        camera_mm=as_vector(camera.position_mm),
+        ray=as_vector(camera.rays @ (columns.start, rows.start, 1)),
+        ray_across=as_vector(camera.rays[:, 0]),
+        ray_down=as_vector(camera.rays[:, 1]),
+        pixel_rad=1 / (sight.px_per_mm * _CORNEA_RADIUS_MM),
+        main_direction=as_vector(lighting.main_direction),
+        ambient=float(lighting.ambient),
+        nasal=anatomy.nasal,
+        axis=as_vector(axis),
+        sclera=anatomy.sclera,
+        nearest_uv=(1.04 * anatomy.limbus_radii_mm[0] + _CLEAR_OF_LIMBUS_MM) / MAP_WIDTH_MM,
+        iris_width_px=(anatomy.iris_radius_mm - pupil_radius_mm) * sight.px_per_mm,
+        iris_light=0.55 + 0.45 * (1 - lighting.ambient) * float(axis @ lighting.main_direction),
+        pupil=as_vector(_DARK_PUPIL + glow * pupil_radius_mm * np.array(_RETINA)),
+        flesh=_FLESH if colour else (1.0, 1.0, 1.0),
     )
 
 
 def _soften(mask: NDArray[np.bool_], width_px: float) -> Field:
-    box = (2 * round(width_px / 2) + 1,) * 2
-    return (
-        np.asarray(cv2.blur(cv2.blur(mask.view(np.uint8) * np.uint8(255), box), box), np.float32)
-        / 255
-    )
+    box, levels = (2 * round(width_px / 2) + 1,) * 2, mask.view(np.uint8) * np.uint8(255)
+    return np.asarray(cv2.blur(cv2.blur(levels, box), box), np.float32) / 255
 
 
 @kernel
 def _shade(
     picture: Field,
-    origin: tuple[int, int],
     shown: NDArray[np.bool_],
-    planes: tuple[Field, Field, Field, Field, Field],
+    planes: tuple[Field, Field, Field],
     vectors: tuple[Field, Field],
-    maps: tuple[Field, Field, Field],
-    geometry: Array,
+    maps: _Maps,
+    scene: _Scene,
     lamps: Array,
-    numbers: tuple[float, float, float, float, float, float, float],
 ) -> None:
-    depths, radials, angles, iris_shares, open_skies = planes
-    normals, points = vectors
-    strip, sclera, ripples = maps
-    camera, step, down, corner = (
-        three(geometry, 0),
-        three(geometry, 1),
-        three(geometry, 2),
-        three(geometry, 3),
-    )
-    axis, main, radii = three(geometry, 4), three(geometry, 5), three(geometry, 7)
-    centre_z, nearest_uv, iris_width_px, pixel_rad, iris_light, ambient, nasal = numbers
+    (depths, radials, angles), (normals, points) = planes, vectors
+    iris_shares, open_skies, iris, sclera, ripples = maps
+    (top, left), (radii, centre_z), ambient = scene.corner_px, scene.sclera, scene.ambient
     for row in range(shown.shape[0]):
+        first_ray = along(scene.ray, scene.ray_down, float(row))
         for column in range(shown.shape[1]):
             if not shown[row, column]:
                 continue
-            ray = along(along(corner, down, float(row)), step, float(column))
-            point = along(camera, ray, depths[row, column])
+            ray = along(first_ray, scene.ray_across, float(column))
+            point, ray = along(scene.camera_mm, ray, depths[row, column]), unit(ray)
             normal = normals[row, column, 0], normals[row, column, 1], normals[row, column, 2]
-            ray = unit(ray)
             share, sky = iris_shares[row, column], open_skies[row, column]
-            radial = radials[row, column]
-            on_cornea = not math.isnan(radial)
 
+            # As `sclera_uv` has it.
             x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
             x, y, z = x / radii[0], y / radii[1], (z - centre_z) / radii[2]
-            scale = max(0.5 / math.sqrt(2 * (1 + z)), nearest_uv / math.sqrt(x * x + y * y + 1e-9))
+            least_scale = scene.nearest_uv / math.sqrt(x * x + y * y + 1e-9)
+            scale = max(0.5 / math.sqrt(2 * (1 + z)), least_scale)
             u, v = 0.5 + scale * x, 0.5 - scale * y
 
-            mirrored = along(ray, normal, -2 * dot(ray, normal))
-            blur2 = pixel_rad**2 + (0.0 if on_cornea else 0.004)
-            if not on_cornea:  # the conjunctiva is uneven
+            mirrored, blur2 = along(ray, normal, -2 * dot(ray, normal)), scene.pixel_rad**2
+            radial, turn = radials[row, column], angles[row, column] / (2 * math.pi)
+            turn += turn < 0
+            if math.isnan(radial):  # off the cornea, where the surface is uneven
                 ripple = _sample(ripples, u, v, 0), _sample(ripples, u, v, 1), 0.0
-                mirrored = unit(along(mirrored, ripple, 0.06))
+                mirrored, blur2 = unit(along(mirrored, ripple, 0.06)), blur2 + 0.004
+                radial, turn = 1.0, 0.0
             direct, shine = _lamplight(lamps, point, normal, mirrored, blur2)
             grazing = (1 + dot(ray, normal)) ** 5
             room = ambient * (0.1 + 1.2 * min(max(4 * mirrored[1] + 0.2, 0.0), 1.0) * sky**2)
             shine = _REFLECTANCE * shine + (_REFLECTANCE + 0.3 * grazing) * room
+
             shadow = 0.3 + 0.7 * sky
-            # Toward the nose the white gives way to flesh.
-            flesh = min(max((nasal * point[0] - 6.5) / 3.5, 0.0), 1.0) ** 2
             on_sclera = (direct + 0.85 * ambient) * shadow * (1 - share)
             # The cornea gathers light on the far side of the iris.
-            on_iris = iris_light * (1 - 0.8 * dot(minus(normal, axis), main)) * shadow * share
-
-            turn = angles[row, column] / (2 * math.pi) if on_cornea else 0.0
-            turn += turn < 0
-            radial = radial if on_cornea else 1.0
-            in_pupil = min(max(0.5 - radial * iris_width_px, 0.0), 1.0)
+            gathered = 1 - 0.8 * dot(minus(normal, scene.axis), scene.main_direction)
+            on_iris = scene.iris_light * gathered * shadow * share
+            in_pupil = min(max(0.5 - radial * scene.iris_width_px, 0.0), 1.0)
+            # Toward the nose the white gives way to flesh.
+            flesh = min(max((scene.nasal * point[0] - 6.5) / 3.5, 0.0), 1.0) ** 2
             for channel in range(picture.shape[2]):
                 light = 0.0
                 if share < 0.999:
-                    tint = 1 + (geometry[8, channel] - 1) * flesh
+                    tint = 1 + (scene.flesh[channel] - 1) * flesh
                     light += on_sclera * tint * _sample(sclera, u, v, channel)
                 if share > 0.001:
-                    light += on_iris * _sample(strip, turn, min(radial, 0.96), channel)
-                light += (geometry[6, channel] - light) * in_pupil
-                picture[origin[0] + row, origin[1] + column, channel] = light + shine
+                    light += on_iris * _sample(iris, turn, min(radial, 0.96), channel)
+                light += (scene.pupil[channel] - light) * in_pupil
+                picture[top + row, left + column, channel] = light + shine
 
 
 @inline

@@ -75,7 +75,7 @@ def _lashes(face: Face) -> _Lashes:
         return _Lashes(spokes, paths_mm, radii_mm[:, None] * _TAPER)
 
     upper = row(1, count, length_mm, radius_mm, droop_deg + curl_deg * _STEPS)
-    lower = row(-1, count * 2 // 5, 0.52 * length_mm, 0.62 * radius_mm, 5 + 45 * _STEPS)
+    lower = row(-1, count * 2 // 5, 0.52 * length_mm, 0.62 * radius_mm, 5.0 + 45.0 * _STEPS)
     return _Lashes(
         *map(np.concatenate, zip(vars(upper).values(), vars(lower).values(), strict=True))
     )

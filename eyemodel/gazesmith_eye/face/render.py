@@ -22,7 +22,7 @@ from gazesmith_eye.strands import dim_along
 # The number goes up whenever a seed's picture changes.
 MADE_BY = "shaded-tracer-1"
 _BACKDROP = 0.012
-_HAIR = {True: np.float32([0.035, 0.022, 0.015]), False: np.float32([0.09])}
+_HAIR = {True: np.array([0.035, 0.022, 0.015], np.float32), False: np.array([0.09], np.float32)}
 # What the shader knows of each vertex. The albedo, lit, follows these.
 _U, _V, _TILT_U, _TILT_V, _RELIEF, _SHARPNESS, _SHINE, _LIT = range(8)
 _RUN = 8
@@ -71,7 +71,7 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
         strength = lamp[4] * nearness2 * beam * beam
         direct += strength * np.maximum(wrap + (1 - wrap) * _dot(toward, normals), 0)
         incoming += toward * strength
-    incoming += lighting.ambient * np.float32([[0], [0.3], [0.3]])
+    incoming += lighting.ambient * np.array([[0], [0.3], [0.3]], np.float32)
     # A tenth comes back off the rest of the face.
     light = (
         0.9 * direct + 0.08 * (1 - lighting.ambient) + lighting.ambient * (0.8 + 0.3 * normals[1])
@@ -79,8 +79,10 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
     light = cv2.GaussianBlur(light.reshape(RINGS, SPOKES), (1, 3), 0).ravel() * _exposed(sight)
 
     # The skin shines where its grain tilts it halfway between the light and the camera.
-    halfway = _unit(incoming) + _unit(np.float32(sight.camera.position_mm)[:, None] - points)
-    up = _unit(np.float32([[0], [1], [0]]) - normals * normals[1])
+    halfway = _unit(incoming) + _unit(
+        np.array(sight.camera.position_mm, np.float32)[:, None] - points
+    )
+    up = _unit(np.array([[0], [1], [0]], np.float32) - normals * normals[1])
     facing = _dot(halfway, normals).clip(0.2)
     spread = 1 - float(np.linalg.norm(lighting.directions.mean(axis=0))) if lighting.lights else 1
     wet = skin.wetness

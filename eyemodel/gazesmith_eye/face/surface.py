@@ -19,35 +19,14 @@ from gazesmith_eye.pose import Array, Pose, eye_to_head
 
 SPOKES = 160
 # Each group of rings, from the inside out.
-_BED = np.float32([1, 0.75, 0.45, 0.2])  # of the way from a lid to the middle of the opening
-_MARGIN = np.float32([0, 0.18, 0.45, 0.8])  # of the lid's thickness
-_LID = np.float32([0, 0.07, 0.18, 0.33, 0.5, 0.7, 0.87, 1])  # of the way to the crease
-_PAST_CREASE_MM = np.float32(
-    [
-        0.15,
-        0.35,
-        0.7,
-        1.2,
-        2,
-        3,
-        4,
-        5.2,
-        6.5,
-        8,
-        9.5,
-        11,
-        13,
-        15,
-        17,
-        19,
-        22,
-        25,
-        28,
-        32,
-        37,
-        43,
-        50,
-    ]
+_BED = np.array(
+    [1, 0.75, 0.45, 0.2], np.float32
+)  # of the way from a lid to the middle of the opening
+_MARGIN = np.array([0, 0.18, 0.45, 0.8], np.float32)  # of the lid's thickness
+_LID = np.array([0, 0.07, 0.18, 0.33, 0.5, 0.7, 0.87, 1], np.float32)  # of the way to the crease
+_PAST_CREASE_MM = np.cumsum(
+    [0.15, 0.2, 0.35, 0.5, 0.8, 1, 1, 1.2, 1.3, *[1.5] * 3, *[2] * 4, *[3] * 3, 4, 5, 6, 7],
+    dtype=np.float32,
 )
 # The rings on which a lid meets the eyeball, grows its lashes, and folds.
 CONTACT = len(_BED)
@@ -120,7 +99,9 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
     near = CREASE + 8 - LASH_LINE
     z[1:near] = np.maximum(z[1:near], ball.height_mm(skin_x[1:near], skin_y[1:near]) + 0.7)
 
-    rounded = np.float32([0, 0.1, 0, 0.02])[:, None, None]  # tears fill the corner at the eyeball
+    rounded = np.array([0, 0.1, 0, 0.02], np.float32)[
+        :, None, None
+    ]  # tears fill the corner at the eyeball
     margin = contact + (lash_line - contact) * _MARGIN[:, None, None]
     margin[..., :2] += _OUTWARD * (rounded - 0.25 * (_MARGIN * (1 - _MARGIN))[:, None, None])
     bed = _bed(face, contact, upper, lower)
@@ -208,7 +189,7 @@ def _lash_line(face: Face, ball: _Ball, contact: Field, closure: float) -> Field
     base = contact.copy()
     # A lid bridges the groove round the cornea.
     base[:, 2] = np.maximum(base[:, 2], _NEIGHBOURS @ base[:, 2])
-    out = (base - ball.centre_mm.astype(np.float32)) * np.float32([0.6, 0.9, 1])
+    out = (base - ball.centre_mm.astype(np.float32)) * np.array([0.6, 0.9, 1], np.float32)
     out /= _length(out)
     out[:, :2] += (0.3 - 0.2 * closure) * _OUTWARD
     return base + out * (face.margin_mm * (0.5 + 0.4 * np.abs(UPNESS) + 0.1 * UPNESS))[:, None]
