@@ -56,7 +56,7 @@ class PaperModels:
                 lambda: torch.randn(base.shape, generator=random).to(device),
             )
 
-        made = torch.cat([fill(base) for base in bases.split(WINDOWS_AT_ONCE)]) * scale_deg_s
+        made = torch.cat([fill(base) for base in torch.split(bases, WINDOWS_AT_ONCE)]) * scale_deg_s
         velocity_deg_s = made.clamp(-TOP_DEG_S, TOP_DEG_S).mT.reshape(-1, 2)[:length].cpu().numpy()
         moved_deg = np.vstack([np.zeros(2), to_position(velocity_deg_s)])
         time_s = start_s + np.arange(length + 1) / RATE_HZ
@@ -67,7 +67,8 @@ class PaperModels:
         if not whole:
             raise GazesmithError("The paper's embedder needs five seconds of usable gaze.")
         gaze_deg = to_position(velocity_deg_s[:whole]).reshape(-1, WINDOW, 2)
-        parts = smooth_velocity(gaze_deg, self.embedder.scale_deg_s.device).split(WINDOWS_AT_ONCE)
+        smooth_deg_s = smooth_velocity(gaze_deg, self.embedder.scale_deg_s.device)
+        parts = torch.split(smooth_deg_s, WINDOWS_AT_ONCE)
         return functional.normalize(torch.cat([self.embedder(part) for part in parts])).mean(dim=0)
 
 
