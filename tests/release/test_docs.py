@@ -13,7 +13,8 @@ FOLDERS = (
     "assets", "backend", "benchmarks", "blender_addon", "docs", "examples", "eyemodel", "tests",
 )  # fmt: skip
 FILES = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*")]
-PAGES = sorted([ROOT / "README.md", *(path for path in FILES if path.suffix == ".md")])
+TEMPLATES = {ROOT / "assets" / "gazesmith_assets" / "datasets" / "card.md"}
+PAGES = sorted({ROOT / "README.md", *(path for path in FILES if path.suffix == ".md")} - TEMPLATES)
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z0-9-]*")
 
@@ -22,7 +23,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 def flags_by_command(command=None, words=()):
     command = command or typer.main.get_command(cli.app)
-    names = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+    shown = [each for each in command.params if not getattr(each, "hidden", False)]
+    names = {name for each in shown for name in (*each.opts, *each.secondary_opts)}
     found = {words: {name for name in names if name.startswith("-")} | {"--help"}}
     for name, subcommand in getattr(command, "commands", {}).items():
         found |= flags_by_command(subcommand, (*words, name))
@@ -114,7 +116,7 @@ def test_commands_and_their_flags_exist(page):
 
 @each_page
 def test_scripts_and_modules_exist(page):
-    named = {name for line in code(page) for name in re.findall(r"[\w./]*\w\.(?:py|sh)\b", line)}
+    named = {name for line in code(page) for name in re.findall(r"[\w./-]*\w\.(?:py|sh)\b", line)}
     known = [path.as_posix() for path in FILES]
     assert {name for name in named if not any(k.endswith(f"/{name}") for k in known)} == set()
 
