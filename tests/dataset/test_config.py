@@ -35,6 +35,7 @@ def test_the_cards_text_of_a_config_reads_back_the_same(source, tmp_path):
 def test_another_size_keeps_the_presets_view_unless_the_focal_length_is_given(tmp_path):
     small = "[camera]\nsize_px = [320, 320]\n"
     assert configure(tmp_path, small).camera.focal_px[0] == load_config().camera.focal_px[0] / 2
+    assert configure(tmp_path, small).sensor.blur_px == (0.5, 0.7)
     assert configure(tmp_path, f"{small}focal_px = 99").camera.focal_px == (99, 99)
 
 

@@ -1,7 +1,7 @@
 """What a dataset is made of: a preset, with whatever a config file and the flags change."""
 
 import tomllib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +29,7 @@ PRESETS = ("headset", "glasses", "remote", "webcam")
 RENDERERS = ("tracer", "controleye", "cycles")
 _MAX_BYTES = 1 << 16
 _CONTROLEYE_ROLL_DEG = 30
+_LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
 
 _ANYWHERE = number(-10_000, 10_000)
 _IN_FRONT = several(_ANYWHERE, _ANYWHERE, number(10, 10_000), form="[x, y, z]")
@@ -154,14 +155,8 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
     preset = checked(table.get("preset", PRESETS[0]), one_of(PRESETS), f"{name}preset")
     shipped = files("gazesmith_assets") / "datasets" / f"{preset}.toml"
     defaults = _parse(shipped.read_text("utf-8"), preset)
-    config = fill(Config, _overlay(defaults, table), name)
-    if "focal_px" not in table.get("camera", ()):  # at any size, a preset shows the same eye
-        lens, sizes = (
-            config.camera,
-            zip(config.camera.size_px, defaults["camera"]["size_px"], strict=True),
-        )
-        focal_px = lens.focal_px[0] * min(own / usual for own, usual in sizes)
-        config = replace(config, camera=replace(lens, focal_px=(focal_px, focal_px)))
+    size_px = fill(Config, _overlay(defaults, table), name).camera.size_px
+    config = fill(Config, _overlay(_resized(defaults, size_px), table), name)
     _check(config, name)
     return config
 
@@ -179,6 +174,15 @@ def _parse(text: str, name: str) -> dict[str, Any]:
             f"{name} does not say its format. Put `version = {FORMAT_VERSION}` at its top."
         )
     return table
+
+
+def _resized(preset: dict[str, Any], size_px: tuple[int, int]) -> dict[str, Any]:
+    """The same view through the same lens, on another number of pixels."""
+    camera = preset["camera"]
+    zoom = min(own / usual for own, usual in zip(size_px, camera["size_px"], strict=True))
+    blur_px = [round(max(zoom * end, _LEAST_BLUR_PX), 3) for end in preset["sensor"]["blur_px"]]
+    changes = {"camera": {"focal_px": zoom * camera["focal_px"]}, "sensor": {"blur_px": blur_px}}
+    return _overlay(preset, changes)
 
 
 def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
