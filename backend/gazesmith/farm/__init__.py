@@ -4,7 +4,7 @@ A task may run twice, when its worker dies, so it must write its files atomicall
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -66,8 +66,8 @@ class Pool(Protocol):
 
 def run_tasks(
     function: Callable[[Task], Result], tasks: Iterable[Task], farm: Farm
-) -> Iterator[Finished[Task, Result]]:
-    """Yield each task as it finishes. Closing the iterator stops those that have not.
+) -> Generator[Finished[Task, Result], None, None]:
+    """Yield each task as it finishes. Closing the generator stops those that have not.
 
     `function` must be importable by name, or a `functools.partial` of one that is. `tasks` is
     read only a few ahead of the workers, so memory does not grow with their number.

@@ -128,7 +128,7 @@ def _connect(address: str, tls: Path | None) -> Any:
             )
     # Without --tls, Dask's own configuration may name the files.
     security = Security(**{setting: str(path) for setting, path in files.items()})
-    if address.startswith("tls") and not security.tls_ca_file:
+    if address.startswith("tls") and not security.get_tls_config_for_role("client")["ca_file"]:
         raise GazesmithError(
             f"{address} needs certificates. Give --tls a folder with ca.pem, cert.pem and key.pem."
         )
