@@ -13,7 +13,7 @@ import numpy as np
 from gazesmith.blender import Blender, blender_version
 from gazesmith.dataset.setups import Rendering, Setup
 from gazesmith.errors import GazesmithError
-from gazesmith.farm import abandoned
+from gazesmith.farm import stop_if_abandoned
 from gazesmith_eye.anatomy import refractive_index
 from gazesmith_eye.face.complexion import GRAIN_MM, GRAIN_PX, grain, skin_albedo
 from gazesmith_eye.face.eyeball import Look
@@ -57,11 +57,6 @@ class Cycles:
                 arguments = {"stage_path": stage, "samples": self.samples, "picture": picture}
                 blender.call("gazesmith.scenes.labelled:render_stage", arguments)
                 yield Rendering(np.load(picture)[..., : 3 if setup.colour else 1].copy())
-
-
-def stop_if_abandoned() -> None:
-    if abandoned():
-        raise GazesmithError("The run was stopped.")
 
 
 def _eyeball(setup: Setup) -> Arrays:

@@ -127,7 +127,7 @@ class Library:
 
     def write_index(self) -> int:
         """Write the manifest and the contact sheet of every whole eye here, and count them."""
-        eyes = [
+        eyes: list[dict[str, Any]] = [
             {"name": name}
             | {key: record[key] for key in _RECORD_TYPES}
             | {"files": {suffix[1:]: f"{EYES}/{name}{suffix}" for suffix in _SUFFIXES}}

@@ -12,10 +12,9 @@ from PIL import Image
 
 from gazesmith.blender import Blender, blender_command
 from gazesmith.claims import claim_folder
-from gazesmith.dataset.cycles import stop_if_abandoned
 from gazesmith.dataset.library import Library, Order, browser_entry
 from gazesmith.errors import GazesmithError
-from gazesmith.farm import Farm, run_tasks
+from gazesmith.farm import Farm, run_tasks, stop_if_abandoned
 from gazesmith.files import check_output_folder
 from gazesmith.imaging.eyeball_wire import wire_eyeball
 from gazesmith.imaging.iris_source import eye_made_by, iris_grower
