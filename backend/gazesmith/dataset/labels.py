@@ -59,7 +59,7 @@ def describe(item: Item, mask: Labels) -> dict[str, Any]:
             )
         ],
         "gaze_deg": _rounded(angles_deg(sight) * (-1, 1)),  # the image's right is the looker's left
-        "pose_deg": _rounded([pose.azimuth_deg, pose.elevation_deg, pose.torsion_deg]),
+        "pose_deg": _rounded(np.array([pose.azimuth_deg, pose.elevation_deg, pose.torsion_deg])),
         "optical_axis": _rounded(camera.axes @ axis, 6),
         "visual_axis": _rounded(camera.axes @ sight, 6),
         "eye_centre_mm": _rounded(centre_mm),
@@ -81,9 +81,9 @@ def describe(item: Item, mask: Labels) -> dict[str, Any]:
 
 def _glint(place_px: Array, on_cornea: bool, light_mm: ArrayLike, mask: Labels) -> dict[str, Any]:
     x, y = _rounded(place_px) or (None, None)
-    height, width = mask.shape
-    in_picture = on_cornea and 0 <= round(x) < width and 0 <= round(y) < height
-    seen = in_picture and bool(mask[round(y), round(x)] != BACKGROUND)
+    column, row = np.rint(place_px)
+    in_picture = on_cornea and 0 <= column < mask.shape[1] and 0 <= row < mask.shape[0]
+    seen = bool(in_picture and mask[int(row), int(column)] != BACKGROUND)
     return {"x": x, "y": y, "seen": seen, "light_mm": _rounded(light_mm)}
 
 

@@ -34,7 +34,7 @@ def record(config: Config, item: Item, light: Field) -> NDArray[np.uint8]:
     if blur_px > 0.1:
         cv2.GaussianBlur(level, (0, 0), blur_px, dst=level)
     draws = keyed(config.seed, "noise", item.index).bit_generator.random_raw(level.size // 8 + 1)
-    noise = cv2.LUT(draws.view(np.uint8), _QUANTILES).ravel()
+    noise = np.asarray(cv2.LUT(draws.view(np.uint8), _QUANTILES), np.float32).ravel()
     stored = np.empty(light.shape, np.uint8)
     _store(level.ravel(), noise, np.array([black, read, shot], np.float32), stored.ravel())
     return stored[..., 0] if light.shape[2] == 1 else stored

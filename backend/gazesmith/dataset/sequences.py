@@ -100,7 +100,7 @@ def move(config: Config, session: int, person: int) -> Movement:
         performance,
         1 / gaussian_filter1d(nearness, VERGENCE_SMOOTHING_S * RATE_HZ, mode="nearest"),
         np.interp(performance.pupil_mm, _RESTING_MM, config.gaze.pupil_mm),
-        1 - (1 - droop) * (1 - performance.blink),
+        droop + (1.0 - droop) * performance.blink,
         _classify(performance, gliding > 0.5, style.blinks.droop),
         Chance(seed),
     )

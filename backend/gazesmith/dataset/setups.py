@@ -1,6 +1,6 @@
 """One picture to render, and what a renderer does with a run of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -37,7 +37,7 @@ class Rendering:
     labels: NDArray[np.uint8] | None = None
 
 
-class Renderer(Protocol):
+class Renderer(Hashable, Protocol):
     """It is pickled and sent to workers, so it holds settings only."""
 
     def made_by(self) -> dict[str, str]:

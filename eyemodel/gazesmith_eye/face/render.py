@@ -104,7 +104,7 @@ def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int
 def _exposed(sight: Sight) -> Field:
     """How much light gets into the socket, the crease, the corners, and the seam of shut lids."""
     ring = np.arange(RINGS, dtype=np.float32)[:, None]
-    shut = float(ramp([sight.pose.lid_closure or 0], 0.55, 1)[0])
+    shut = float(ramp([float(sight.pose.lid_closure or 0)], 0.55, 1)[0])
     crease = min(max(sight.face.fold_mm, 0), 1) * ramp(UPNESS, 0.05, 0.5) * (1 - 0.7 * shut)
     hidden = (0.4 * crease + 0.1 * sight.face.bag_mm * ramp(UPNESS, 0, -0.6)) * bell(
         (ring - CREASE - 0.3) / 1.2
