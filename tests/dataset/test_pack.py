@@ -119,6 +119,13 @@ def test_a_pack_of_the_first_format_is_taken_up_as_it_is(tmp_path):
     assert contents(stored).items() <= contents(folder).items()
 
 
+def test_someone_elses_picture_is_not_taken_for_the_contact_sheet(tmp_path):
+    (tmp_path / "eyeballs.jpg").write_text("mine")
+    with pytest.raises(GazesmithError, match="is not a pack's"):
+        pack(tmp_path, 1, 13)
+    assert (tmp_path / "eyeballs.jpg").read_text() == "mine"
+
+
 def test_a_studios_own_catalogue_is_added_to(library):
     own = "VERSION 1\r\n\r\n313ea471-7c81-4de6-af81-fb04c3535d0e:Décors:Décors"
     (library / "blender_assets.cats.txt").write_bytes(own.encode("utf-8-sig"))

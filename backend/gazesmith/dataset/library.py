@@ -83,6 +83,10 @@ class Library:
             check_output(folder / name)
         if (folder / MANIFEST).exists():
             _read(folder / MANIFEST, FORMAT, FORMAT_VERSION, "a pack's manifest")
+        elif (folder / SHEET).exists():
+            raise GazesmithError(
+                f"{folder / SHEET} is not a pack's. Move it, or use another folder."
+            )
         self._records = {
             path.stem: _read_record(path) for path in folder.glob(f"{EYES}/[!.]*.json")
         }
