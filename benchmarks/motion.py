@@ -1,4 +1,4 @@
-"""How faithful and how lifelike the motion is, with profiles of people the models never saw.
+"""How well the motion follows an animator, with profiles of people the models never saw.
 
 python benchmarks/motion.py DATA [--split val]
 """
@@ -8,23 +8,20 @@ import json
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.distance import jensenshannon
 
 from gazesmith import GazeTrack, Profile, enrich, fit_profile
-from gazesmith.gaze.saccades import MICROSACCADE_DEG, find_saccades, speed_deg_s
+from gazesmith.gaze.saccades import MICROSACCADE_DEG, find_saccades
 from gazesmith.gaze.track import RATE_HZ, Array, interpolate
-from gazesmith.gaze.velocity import to_position, usable_velocity
+from gazesmith.gaze.velocity import to_position
 from gazesmith.motion.assets import models_folder
-from gazesmith.motion.habits import measure_habits
 from gazesmith.motion.models import load_models
 from gazesmith.training.blink import recorded_phases
 from gazesmith.training.corpus import Recording, list_recordings
-from gazesmith.training.embedder import equal_error_rate, velocities
+from gazesmith.training.embedder import velocities
 from keyed import FPS, Keyed, keyed_curve, steps_curve
 
-FIRST, SECOND, NEXT_VISIT = "R2S1_TEX", "R2S2_TEX", "R3S1_TEX"
+FIRST = "R2S1_TEX"
 SIZES_DEG = (1, 2, 5, 10, 15, 25, 40, 60)
-SPEED_BINS_DEG_S = np.append(0, np.geomspace(0.5, 1000, 100))
 
 
 def errors_deg(keyed: Keyed, made: GazeTrack, spans_s: list[tuple[float, float]]) -> Array:
@@ -107,45 +104,6 @@ def long_holds(profiles: list[Profile], fixations: list[Recording]) -> None:
         )
 
 
-def divergence(first: Array, second: Array) -> float:
-    """Jensen-Shannon divergence of two histograms, in bits x 100."""
-    return 100 * jensenshannon(first, second, base=2) ** 2
-
-
-def speeds(velocity_deg_s: Array) -> Array:
-    speed = speed_deg_s(to_position(velocity_deg_s)).clip(max=1000)
-    return np.histogram(speed, SPEED_BINS_DEG_S)[0] / len(speed)
-
-
-def transfer(profiles: list[Profile], first: list[Array], second: list[Array]) -> None:
-    """Each person's profile, from one session, on the next person's other session at 24 Hz."""
-    made, plain = [], []
-    for index, profile in enumerate(profiles):
-        other_deg = to_position(second[(index + 1) % len(second)])
-        dense_s = np.arange(len(other_deg)) / RATE_HZ
-        frames_s = np.arange(0, min(dense_s[-1], 30), 1 / FPS)
-        gaze_deg = interpolate(frames_s, dense_s, other_deg)
-        curve = GazeTrack(frames_s, gaze_deg - gaze_deg.mean(axis=0))
-        made.append(usable_velocity(enrich(curve, profile=profile, seed=index)))
-        plain.append(np.diff(interpolate(dense_s[:30000], frames_s, gaze_deg), axis=0) * RATE_HZ)
-
-    models = load_models()
-    wanted, gallery = [speeds(each) for each in second], np.array([models.embed(v) for v in second])
-    print("against the person's second session: divergence pooled, by person; named first")
-    for name, versions in (("made", made), ("their first session", first), ("the curve", plain)):
-        got = [speeds(each) for each in versions]
-        pooled = divergence(np.mean(got, axis=0), np.mean(wanted, axis=0))
-        each = np.mean([divergence(a, b) for a, b in zip(got, wanted, strict=True)])
-        named = np.array([(gallery @ models.embed(v)).argmax() for v in versions])
-        print(f"  {name}: {pooled:.2f}, {each:.2f}; {np.mean(named == range(len(named))):.0%}")
-    track = GazeTrack([0, 1], np.zeros((2, 2)))
-    for habit in ("speed_ratio", "overshoot_deg", "drift_deg_s", "noise_deg"):
-        asked = [getattr(profile.habits, habit) for profile in profiles]
-        got = [getattr(measure_habits(velocity, [track]), habit) for velocity in made]
-        ratio, correlation = np.median(np.divide(got, asked)), np.corrcoef(asked, got)[0, 1]
-        print(f"  {habit}, made over the profile's: {ratio:.2f}, correlation {correlation:.2f}")
-
-
 def blink_shape(data: Path) -> None:
     shipped = json.loads((models_folder() / "blink.json").read_text())
     closings, openings = recorded_phases(list_recordings(data, "test", "eyelids"))
@@ -168,16 +126,10 @@ def main() -> None:
     parser.add_argument("--split", choices=("val", "test"), default="test")
     arguments = parser.parse_args()
     velocity = velocities(list_recordings(arguments.data, arguments.split, "gazebase"))
-    firsts, seconds = ([r for r in velocity if r.name == name] for name in (FIRST, SECOND))
-    assert [r.person for r in firsts] == [r.person for r in seconds]
-    profiles = [fit_profile(recording.path) for recording in firsts]
+    profiles = [fit_profile(recording.path) for recording in velocity if recording.name == FIRST]
     models = load_models()
     print(f"{len(profiles)} {arguments.split} people; {models.made_by}")
 
-    for label, probed in (("one visit", SECOND), ("two visits", NEXT_VISIT)):
-        error = equal_error_rate(models.embedder, velocity, FIRST, probed)
-        print(f"equal error rate at 5 s, {label}: {error:.1%}")
-    transfer(profiles, [velocity[r] for r in firsts], [velocity[r] for r in seconds])
     main_sequence(profiles, list(velocity.values()))
     long_holds(profiles, list_recordings(arguments.data, arguments.split, "mindwriting"))
     fidelity(profiles)

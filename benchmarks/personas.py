@@ -26,7 +26,8 @@ QUANTILES = (10, 25, 50, 75, 90)
 def without_diffusion() -> AbstractContextManager[object]:
     """Every saccade keeps the plan's sketch, and nothing drifts. Planned habits remain."""
     return mock.patch(
-        "gazesmith.motion.sampler.sample_pull", lambda models, profile, sketch, *rest: sketch
+        "gazesmith.motion.sampler.sample_pull",
+        lambda models, profile, sketch, *rest: sketch.velocity_deg_s.copy(),
     )
 
 

@@ -140,3 +140,18 @@ def test_eyes_keyed_to_turn_along_with_the_head_do_not_first_roll_back(eyes_deg)
     line = line_of(keyed([(0, 0, 0), (1, 0, 0), (1.5, eyes_deg, 0), (4, eyes_deg, 0)]), head)
     np.testing.assert_allclose(line.shift_step_deg, [[eyes_deg, 0]], atol=0.01)
     assert np.abs(line.smooth_deg).max() < 0.01
+
+
+def test_the_wander_in_a_brief_fixation_is_left_to_the_profile():
+    keys = [(0, 0, 0), (1, 0, 0), (1.05, 5, 0), (1.5, 5.3, 0), (1.55, 10, 0), (4, 10, 0)]
+    line = line_of(keyed(keys, 20, lambda t: t))
+    np.testing.assert_allclose(line.smooth_deg, 0, atol=1e-9)
+    assert line.shift_step_deg[:, 0] == pytest.approx([5.15, 4.85], abs=0.03)
+
+
+@pytest.mark.parametrize(("noise_deg", "steps_deg"), [(0.02, [10]), (0, [13, -3])])
+def test_an_overshoot_is_the_animators_to_key_but_not_a_recordings_to_keep(noise_deg, steps_deg):
+    track = keyed([(0, 0, 0), (1, 0, 0), (1.04, 13, 0), (1.08, 10, 0), (4, 10, 0)], 25)
+    gaze_deg = np.random.default_rng(0).normal(track.gaze_deg, noise_deg)
+    line = read_eye_line(track.time_s, gaze_deg, None, GRID_S, is_recording=True)
+    assert line.shift_step_deg[:, 0] == pytest.approx(steps_deg, abs=0.15)

@@ -1,5 +1,6 @@
 """The recipes, on a tiny corpus that the shipped model makes up."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from curves import GAZE_DATA, looks, needs_recordings, run_cli, still
-from gazesmith import enrich, fit_profile
+from gazesmith import GazesmithError, enrich, fit_profile
 from gazesmith.gaze.saccades import find_saccades
 from gazesmith.gaze.velocity import to_position, usable_velocity
 from gazesmith.motion.assets import models_folder
 from gazesmith.motion.tether import to_pull, to_stray
-from gazesmith.training import blink, embedder, loop
-from gazesmith.training.examples import vary_saccades
+from gazesmith.training import blink, diffeyesyn, embedder, loop
+from gazesmith.training.variety import vary_saccades
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +50,23 @@ def test_trained_weights_can_be_used_at_once(corpus, tmp_path, monkeypatch, caps
     made = enrich(still(1), profile=profile)
     assert np.isfinite(made.gaze_deg).all()
     assert made.made_by["diffeyesyn"] != shipped["diffeyesyn"]
+
+
+def test_another_identity_weight_trains_another_student(corpus, tmp_path):
+    shutil.copy(models_folder() / "embedder.safetensors", tmp_path)
+    made = []
+    for weight in (0.0, 1.0):
+        diffeyesyn.train(replace(run_of(corpus, tmp_path, steps=2), identity_weight=weight))
+        made.append((tmp_path / "diffeyesyn.safetensors").read_bytes())
+    assert made[0] != made[1]
+
+
+def test_trials_that_are_all_too_short_are_refused(tmp_path):
+    for person in "abcd":
+        (tmp_path / person).mkdir()
+        np.savez(tmp_path / person / "trial.npz", gaze_deg=np.zeros((4000, 2)), rate_hz=1000)
+    with pytest.raises(GazesmithError, match="over 5 s of gaze"):
+        embedder.train(run_of(tmp_path, tmp_path / "runs", steps=1))
 
 
 def test_a_resumed_run_equals_an_unbroken_one(corpus, tmp_path, monkeypatch):

@@ -31,8 +31,8 @@ class Config(StrEnum):
 FROM_GAZE = (Model.embedder, Model.diffeyesyn, Model.personas)
 PAPER_STEPS = {Model.embedder: 40_000, Model.diffeyesyn: 1_000_000}
 SHIPPED_STEPS = {
-    Model.embedder: 2000,
-    Model.diffeyesyn: 14000,
+    Model.embedder: 1300,
+    Model.diffeyesyn: 17000,
     Model.pose: 6500,
     Model.segmenter: 9500,
     Model.controleye_frames: 6500,
@@ -67,6 +67,10 @@ def train(
         Config,
         typer.Option(help="paper is the DiffEyeSyn paper's embedder or diffeyesyn, for a GPU."),
     ] = Config.shipped,
+    identity_weight: Annotated[
+        float | None,
+        typer.Option(min=0, max=100, help="For diffeyesyn: the identity loss's. 0 leaves it out."),
+    ] = None,
 ) -> None:
     """Train a model. Started again, it carries on from its last checkpoint.
 
@@ -82,6 +86,8 @@ def train(
         raise GazesmithError(f"--stable-diffusion is for the controleye models, not for {model}.")
     if config == Config.paper and model not in PAPER_STEPS:
         raise GazesmithError(f"--config paper is for embedder and diffeyesyn, not for {model}.")
+    if identity_weight is not None and model != Model.diffeyesyn:
+        raise GazesmithError(f"--identity-weight is for diffeyesyn, not for {model}.")
     check_output_folder(output)
     data = data or Path()
     if model in FROM_GAZE:
@@ -100,6 +106,7 @@ def train(
                 progress,
                 typer.echo,
                 stable_diffusion,
+                identity_weight,
             )
         )
     typer.echo(f"The result is in {output}.")

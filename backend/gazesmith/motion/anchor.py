@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from gazesmith.gaze.saccades import typical_duration_s
-from gazesmith.gaze.track import RATE_HZ, Array
-from gazesmith.motion.tether import KEPT, to_stray
+from gazesmith.gaze.track import RATE_HZ, Array, runs
+from gazesmith.motion.smoothing import smooth
+from gazesmith.motion.tether import KEPT, Sketch, to_stray
 
 SETTLE = 35  # samples from a sketched saccade's end until its wobble is over
 REST = 15  # samples averaged for the position before and after
 LANDING_SLACK_DEG = 0.1  # this much is drift, and is left alone
 DRIFT_REACH_DEG = 0.25  # drift levels off here, so that a hold stays on its target
 CRUISING_DEG_S = (380.0, 520.0)
+RIPPLE_SMOOTHING = 8  # samples
 DRIFT_SMOOTHING = 55.0  # samples; what is faster than this in a hold is the camera's noise
 WOBBLE_SMOOTHING = 5.0  # samples; halves the pupil's wobble in the iris, and keeps slow overshoot
 
@@ -28,15 +29,15 @@ class Stray:
     noise_deg: Array  # the tracker's, in holds
 
 
-def anchor(pull_deg_s: Array, sketch_deg_s: Array, middle: Array, step_deg: Array) -> Stray:
-    """`middle` is in samples, and rising."""
+def anchor(pull_deg_s: Array, sketch: Sketch) -> Stray:
+    middle, step_deg, sketch_deg_s = sketch.middle, sketch.step_deg, sketch.velocity_deg_s
     half = typical_duration_s(np.linalg.norm(step_deg, axis=1)) * RATE_HZ / 2
     starts, stops = (
         (middle - 1.2 * half - 5).astype(int),
         (middle + 1.2 * half + SETTLE).astype(int),
     )
     starts, stops = starts.clip(min=REST), stops.clip(max=len(pull_deg_s) - REST)
-    pull_deg_s = _without_ripple(pull_deg_s, sketch_deg_s)
+    _calm_ripple(pull_deg_s, sketch_deg_s)
     stray_deg = to_stray(pull_deg_s, sketch_deg_s)
     moving = np.zeros((len(stray_deg), 1))
     for start, stop, next_start in zip(starts, stops, [*starts[1:], np.inf], strict=False):
@@ -44,25 +45,30 @@ def anchor(pull_deg_s: Array, sketch_deg_s: Array, middle: Array, step_deg: Arra
         if stop + REST <= next_start:
             _land(stray_deg, np.linalg.norm(pull_deg_s[start:stop], axis=1), start, stop)
 
-    moving = gaussian_filter1d(moving, 3.0, axis=0)
+    moving = smooth(moving, 3.0)
     still = 1.001 - moving
-    drift_deg = gaussian_filter1d(stray_deg * (1 - moving), DRIFT_SMOOTHING, axis=0)
-    drift_deg /= gaussian_filter1d(still, DRIFT_SMOOTHING, axis=0)
+    drift_deg = smooth(stray_deg * (1 - moving), DRIFT_SMOOTHING)
+    drift_deg /= smooth(still, DRIFT_SMOOTHING)
     rest_deg = stray_deg - drift_deg
-    drift_deg /= (
-        1 + (np.linalg.norm(drift_deg, axis=1, keepdims=True) / DRIFT_REACH_DEG) ** 4
-    ) ** 0.25
+    reach = np.square(drift_deg / DRIFT_REACH_DEG) @ np.ones((2, 1))
+    drift_deg /= np.sqrt(np.sqrt(1 + reach**2))
     return Stray(rest_deg * moving, drift_deg, rest_deg * (1 - moving))
 
 
 def without_wobble(saccades_deg: Array) -> Array:
-    return gaussian_filter1d(saccades_deg, WOBBLE_SMOOTHING, axis=0, mode="nearest")
+    return smooth(saccades_deg, WOBBLE_SMOOTHING)
 
 
-def _without_ripple(pull_deg_s: Array, sketch_deg_s: Array) -> Array:
-    """Smooth the middle of large saccades, where the compressed signal magnifies small errors."""
-    cruising = np.interp(np.linalg.norm(sketch_deg_s, axis=1), CRUISING_DEG_S, (0, 1))[:, None]
-    return pull_deg_s + cruising * (gaussian_filter1d(pull_deg_s, 8.0, axis=0) - pull_deg_s)
+def _calm_ripple(pull_deg_s: Array, sketch_deg_s: Array) -> None:
+    """Smooth the middle of large saccades, in place: the compressed signal magnifies its errors."""
+    speed_deg_s = np.sqrt(np.square(sketch_deg_s) @ np.ones(2))
+    for start, stop in runs(speed_deg_s > CRUISING_DEG_S[0]):
+        low = max(start - 4 * RIPPLE_SMOOTHING, 0)
+        calm_deg_s = smooth(pull_deg_s[low : stop + 4 * RIPPLE_SMOOTHING], RIPPLE_SMOOTHING)
+        cruising = np.interp(speed_deg_s[start:stop, None], CRUISING_DEG_S, (0, 1))
+        pull_deg_s[start:stop] += cruising * (
+            calm_deg_s[start - low : stop - low] - pull_deg_s[start:stop]
+        )
 
 
 def _land(stray_deg: Array, speed_deg_s: Array, start: int, stop: int) -> None:

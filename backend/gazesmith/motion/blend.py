@@ -9,6 +9,7 @@ import numpy as np
 from gazesmith.errors import GazesmithError
 from gazesmith.motion.habits import Habits
 from gazesmith.motion.profile import KEPT_SAMPLES, LEARNABLE, Profile, load_profile
+from gazesmith.motion.signature import mix_signatures
 
 
 def blend_profiles(
@@ -35,17 +36,14 @@ def blend_profiles(
         return parts[0]
 
     from gazesmith.motion.embedder import WINDOW, mean_embedding
-    from gazesmith.motion.models import likest_personas, load_models
+    from gazesmith.motion.models import load_models, shares_of
 
     models = load_models(device)
     # For other weights to embed: the personas' shares, and whole windows of people's movement.
     own, borrowed = np.zeros(len(parts)), dict[str, float]()
     for at, part in enumerate(parts):
-        lent = part.borrowed
-        if len(part.velocity_deg_s) >= WINDOW:
-            own[at] = shares[at] * max(1 - sum(lent.values()), 0)
-        elif not lent:  # a persona, which is likest itself
-            lent = likest_personas(part.habits)
+        own_share, lent = shares_of(part)
+        own[at] = shares[at] * own_share
         for name, share in lent.items():
             borrowed[name] = borrowed.get(name, 0) + float(shares[at] * share)
     windows = np.round(own / (own.sum() or 1) * (KEPT_SAMPLES // WINDOW)).astype(int)
@@ -61,4 +59,5 @@ def blend_profiles(
         description=f"A blend of {len(parts)} profiles: {', '.join(f'{s:.0%}' for s in shares)}",
         learnt=tuple(name for name in LEARNABLE if any(name in part.learnt for part in parts)),
         borrowed=borrowed,
+        signature=mix_signatures(np.array([models.signature_of(part) for part in parts]), shares),
     )

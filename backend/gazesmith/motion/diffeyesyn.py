@@ -6,6 +6,8 @@ and a bias.
 """
 
 import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -13,31 +15,43 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gazesmith.gaze.track import Array
-from gazesmith.motion.embedder import EMBEDDING_SIZE
+from gazesmith.motion.embedder import EMBEDDING_SIZE, compress
 from gazesmith.motion.habits import TYPICAL, Habits
+from gazesmith.motion.signature import GRAIN_SIZE, grain_of
+from gazesmith.motion.tether import KNEE_DEG_S
 
 FOLD = 8
 CHANNELS = 64
 CONTEXT = 128
 DILATIONS = (1, 2, 4, 8, 1, 2, 4, 16, 1, 2, 4, 1)
 REACH = FOLD * sum(DILATIONS)  # samples that one evaluation sees on either side
+INPUTS = 7  # the signal, the sketch and its speed, and the person's mean saccades
+WAVES = 8  # that tell the network the time
+
+# Where the flow is evaluated on its way from noise to signal, until it is distilled to fewer.
+FLOW_TIMES = tuple((step / 12) ** 1.7 for step in range(13))
 
 # The habits that the network is told, with the spread of their logarithms among people.
 TOLD = {"speed_ratio": 0.17, "overshoot_deg": 0.95, "drift_deg_s": 0.22, "noise_deg": 0.3}
-PERSON_SIZE = EMBEDDING_SIZE + len(TOLD)
+PERSON_SIZE = EMBEDDING_SIZE + len(TOLD) + GRAIN_SIZE
 
 
-def describe_person(embedding: Array, habits: Habits) -> Array:
-    """The network's view of a profile. Habits are held inside the range that it learnt from."""
+def habit_scores(habits: Habits) -> Array:
+    """In deviations from the typical, held inside the range that the network learnt from."""
     scores = [
         math.log(max(getattr(habits, name) / getattr(TYPICAL, name), 1e-6)) / spread
         for name, spread in TOLD.items()
     ]
-    return np.concatenate([embedding * 4, np.clip(scores, -2.5, 3.0)])
+    return np.clip(scores, -2.5, 3.0)
+
+
+def describe_person(embedding: Array, habits: Habits, signature: Array) -> Array:
+    """The network's view of a profile."""
+    return np.concatenate([embedding * 4, habit_scores(habits), grain_of(signature)])
 
 
 class Block(nn.Module):
-    """Features are (batch, positions, channels): plain matrix products train fastest on a CPU."""
+    """Features are (batch, positions, channels), the layout that a CPU convolves fastest."""
 
     def __init__(self, dilation: int) -> None:
         super().__init__()
@@ -49,31 +63,77 @@ class Block(nn.Module):
 
     def forward(self, features: Tensor, context: Tensor) -> Tensor:
         gain, bias = self.modulation(context).split([CHANNELS, 2 * CHANNELS], dim=2)
-        here, step = features * (1 + gain), self.dilation
-        padded = functional.pad(here, (0, 0, step, step))
-        taps = torch.cat([padded[:, : -2 * step], here, padded[:, 2 * step :]], dim=2)
-        return features + self.mix(functional.glu(self.dilated(taps) + bias))
+        gates = _convolve(features * (1 + gain), self.dilated, self.dilation) + bias
+        return features + _convolve(functional.glu(gates), self.mix)
 
 
 class DiffEyeSyn(nn.Module):
-    def __init__(self) -> None:
+    grain_mean: Tensor
+    grain_spread: Tensor
+
+    def __init__(self, flow_times: Sequence[float] = FLOW_TIMES) -> None:
         super().__init__()
+        self.flow_times = tuple(flow_times)
+        self.register_buffer("grain_mean", torch.zeros(GRAIN_SIZE))
+        self.register_buffer("grain_spread", torch.ones(GRAIN_SIZE))
         self.context = nn.Sequential(
-            nn.Linear(PERSON_SIZE + 16, CONTEXT), nn.SiLU(), nn.Linear(CONTEXT, CONTEXT), nn.SiLU()
+            nn.Linear(PERSON_SIZE + 2 * WAVES, CONTEXT),
+            nn.SiLU(),
+            nn.Linear(CONTEXT, CONTEXT),
+            nn.SiLU(),
         )
-        self.fold = nn.Linear(5 * FOLD, CHANNELS)
+        self.fold = nn.Linear(INPUTS * FOLD, CHANNELS)
         self.blocks = nn.ModuleList(Block(dilation) for dilation in DILATIONS)
         self.unfold = nn.Linear(CHANNELS, 2 * FOLD)
-        self.shortcut = nn.Linear(CONTEXT, 2)
+        self.shortcut = nn.Linear(CONTEXT, 4)
         nn.init.zeros_(self.unfold.weight)
 
-    def forward(self, noisy: Tensor, sketch_deg_s: Tensor, time: Tensor, person: Tensor) -> Tensor:
+    @property
+    def reads_signatures(self) -> bool:
+        """Weights from 0.1 do not."""
+        return bool(self.grain_mean.any())
+
+    def forward(self, noisy: Tensor, plan: Tensor, time: Tensor, person: Tensor) -> Tensor:
         """The flow from noise (time 0) to signal (time 1). Signals are (batch, samples, 2)."""
-        angles = time[:, None] * torch.pi * torch.arange(1, 9, device=time.device) / 2
-        context = self.context(torch.cat([person, angles.sin(), angles.cos()], dim=1))[:, None]
-        plan = torch.cat([sketch_deg_s, sketch_deg_s.norm(dim=2, keepdim=True)], dim=2)
-        inputs = torch.cat([noisy, torch.asinh(plan / 20)], dim=2)
-        features = self.fold(inputs.view(len(inputs), -1, 5 * FOLD))
+        angles = time[:, None] * torch.pi * torch.arange(1, WAVES + 1, device=time.device) / 2
+        grain = ((person[:, -GRAIN_SIZE:] - self.grain_mean) / self.grain_spread).clamp(-5, 5)
+        told = torch.cat([person[:, :-GRAIN_SIZE], angles.sin(), angles.cos(), grain], dim=1)
+        context = self.context(told)[:, None]
+        inputs = torch.cat([noisy, plan], dim=2).view(len(noisy), -1, INPUTS * FOLD)
+        features = _convolve(inputs, self.fold)
         for block in self.blocks:
             features = block(features, context)
-        return self.unfold(features).view_as(noisy) + self.shortcut(context) * noisy
+        # A saccade is a hundred times a hold's noise, so the last sum needs full precision.
+        with torch.autocast(noisy.device.type, enabled=False):
+            kept, signed = self.shortcut(context.float()).chunk(2, dim=2)
+            flow = self.unfold(features.float()).view_as(noisy)
+            return flow + kept * noisy + signed * plan[..., -2:]
+
+
+def describe_plan(sketch_deg_s: Tensor, signed_deg_s: Tensor) -> Tensor:
+    """The network's view of nobody's saccades, and of what the person's signature adds to them."""
+    speed_deg_s = torch.hypot(sketch_deg_s[..., :1], sketch_deg_s[..., 1:])
+    parts = [sketch_deg_s / 20, speed_deg_s / 20, (sketch_deg_s + signed_deg_s) / KNEE_DEG_S]
+    return compress(torch.cat(parts, dim=-1))
+
+
+def integrate(
+    flow_at: Callable[[Tensor, float], Tensor], noise: Tensor, times: Sequence[float]
+) -> Tensor:
+    """From noise to signal, by Adams-Bashforth: second order at no extra evaluation."""
+    state, previous = noise, None
+    for step, (now, then) in enumerate(pairwise(times)):
+        flow = slope = flow_at(state, now)
+        if previous is not None:
+            slope = flow + (flow - previous) * (then - now) / (2 * (now - times[step - 1]))
+        state, previous = state + (then - now) * slope, flow
+    return state
+
+
+def _convolve(features: Tensor, layer: nn.Linear, dilation: int = 1) -> Tensor:
+    """`layer` over one position or three. As a convolution it is twice as fast on a CPU."""
+    kernel = layer.weight.view(layer.out_features, 1, -1, features.shape[2]).permute(0, 3, 1, 2)
+    padding = dilation * (kernel.shape[3] // 2)
+    image = features[:, None].permute(0, 3, 1, 2)
+    result = torch.conv2d(image, kernel, layer.bias, 1, (0, padding), (1, dilation))
+    return result.permute(0, 2, 3, 1)[:, 0]

@@ -1,7 +1,7 @@
-"""The identity embedder: five seconds of eye velocity in, one person's signature out.
+"""The identity embedder: five seconds of eye velocity in, one person's point on a sphere out.
 
-It follows EKYT (Lohr and Komogortsev 2022) in using densely connected dilated convolutions, but
-strides down to 125 Hz first, which makes it cheap enough to train on a CPU.
+With so few people to learn from, one network soon knows them by heart. So it is a panel of small
+ones, each trained on its own view of the data, and a linear discriminant over what they say.
 """
 
 import numpy as np
@@ -13,47 +13,101 @@ from gazesmith.gaze.track import Array
 
 WINDOW = 5000  # samples
 EMBEDDING_SIZE = 64
-KNEE_DEG_S = 20.0  # speeds are compressed above this, so that fixations count beside saccades
+OPINION_SIZE = 128
+FOLD = 4
+LAYERS = ((48, 3, 1), (64, 4, 2), (96, 4, 2), (128, 4, 2), (192, 3, 1))  # channels, kernel, stride
+POOLED = (1, 4)  # the layers that see a hold's noise, and a whole saccade
+BLURRED = (False, False, False, True)  # the last member cannot see the tracker's noise
+WINDOWS_AT_ONCE = 24
 
 
-def _block(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> nn.Module:
-    padding = dilation * (kernel // 2)
-    convolution = nn.Conv1d(inputs, outputs, kernel, stride, padding, dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm1d(outputs), nn.ReLU(inplace=True))
+def compress(values: Tensor) -> Tensor:
+    """asinh, which PyTorch's own takes ten times as long over."""
+    return torch.copysign(torch.log(values.abs() + torch.sqrt(values * values + 1)), values)
+
+
+class Member(nn.Module):
+    """Strided convolutions, then the mean and the root mean square of their features."""
+
+    def __init__(self, blurred: bool) -> None:
+        super().__init__()
+        self.blurred = blurred
+        widths = [6 * FOLD, *(width for width, _, _ in LAYERS)]
+        self.layers = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(inputs, width, (1, kernel), (1, stride), bias=False),
+                nn.BatchNorm2d(width),
+                nn.ReLU(inplace=True),
+            )
+            for inputs, (width, kernel, stride) in zip(widths, LAYERS, strict=False)
+        )
+        pooled = 2 * sum(LAYERS[depth][0] for depth in POOLED)
+        self.head = nn.Sequential(
+            nn.BatchNorm1d(pooled),
+            nn.Linear(pooled, OPINION_SIZE),
+            nn.BatchNorm1d(OPINION_SIZE, affine=False),
+        )
+
+    def forward(self, velocity_deg_s: Tensor) -> Tensor:
+        """(batch, 2, samples) to unit vectors."""
+        if self.blurred:
+            velocity_deg_s = _smooth(_smooth(velocity_deg_s, 5), 5)
+        # Three scales: for the noise, for a saccade's shape, and for drift.
+        scales = [
+            compress(velocity_deg_s / 20),
+            velocity_deg_s / 100,
+            compress(_smooth(velocity_deg_s, 17) / 3) / 2,
+        ]
+        features = torch.cat([scale.mT for scale in scales], dim=2)
+        features = features.view(len(features), 1, -1, 6 * FOLD).permute(0, 3, 1, 2)
+        pooled = []
+        for depth, layer in enumerate(self.layers):
+            features = layer(features)
+            if depth in POOLED:
+                rows = features.permute(0, 2, 3, 1)[:, 0]
+                pooled += [
+                    rows.mean(dim=1).float(),
+                    ((rows * rows).mean(dim=1).float() + 1e-4) ** 0.5,
+                ]
+        with torch.autocast(features.device.type, enabled=False):
+            return functional.normalize(self.head(torch.cat(pooled, dim=1)))
 
 
 class Embedder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_block(2, 48, 13, stride=4), _block(48, 64, 5, stride=2))
-        dilations = (1, 2, 4, 8, 16)
-        self.dense = nn.ModuleList(
-            _block(64 + 32 * depth, 32, 3, dilation=dilation)
-            for depth, dilation in enumerate(dilations)
-        )
-        pooled = 2 * (64 + 32 * len(dilations))
-        self.head = nn.Sequential(nn.BatchNorm1d(pooled), nn.Linear(pooled, EMBEDDING_SIZE))
+        self.members = nn.ModuleList(Member(blurred) for blurred in BLURRED)
+        self.discriminant = nn.Linear(len(BLURRED) * OPINION_SIZE, EMBEDDING_SIZE)
+
+    def opinions(self, velocity_deg_s: Tensor) -> Tensor:
+        return torch.cat([member(velocity_deg_s) for member in self.members], dim=1)
 
     def forward(self, velocity_deg_s: Tensor) -> Tensor:
         """(batch, 2, samples) to unit vectors, (batch, EMBEDDING_SIZE)."""
-        features = self.stem(torch.asinh(velocity_deg_s / KNEE_DEG_S))
-        for block in self.dense:
-            features = torch.cat([features, block(features)], dim=1)
-        mean = features.mean(dim=2)
-        spread = (features.square().mean(dim=2) - mean.square()).clamp(min=1e-5).sqrt()
-        return functional.normalize(self.head(torch.cat([mean, spread], dim=1)))
+        return functional.normalize(self.discriminant(self.opinions(velocity_deg_s)).float())
 
 
-def embed_windows(embedder: Embedder, velocity_deg_s: Array) -> Array:
-    """One embedding for each whole five seconds of (n, 2) velocity."""
+def windows_of(velocity_deg_s: Array) -> Tensor:
+    """Each whole five seconds of (n, 2) velocity, as (count, 2, WINDOW)."""
     count = len(velocity_deg_s) // WINDOW
     windows = velocity_deg_s[: count * WINDOW].reshape(count, WINDOW, 2).transpose(0, 2, 1)
+    return torch.from_numpy(np.ascontiguousarray(windows, dtype=np.float32))
+
+
+def embed_windows(embedder: nn.Module, velocity_deg_s: Array) -> Array:
+    """One embedding for each whole five seconds of (n, 2) velocity."""
     device = next(embedder.parameters()).device
     with torch.inference_mode():
-        batch = torch.from_numpy(np.ascontiguousarray(windows, dtype=np.float32)).to(device)
-        return embedder(batch).cpu().numpy().astype(np.float64)
+        batches = windows_of(velocity_deg_s).split(WINDOWS_AT_ONCE)
+        return torch.cat([embedder(batch.to(device)).cpu() for batch in batches]).double().numpy()
 
 
 def mean_embedding(embeddings: Array) -> Array:
     mean = embeddings.mean(axis=0)
     return mean / np.linalg.norm(mean)
+
+
+def _smooth(signals: Tensor, width: int) -> Tensor:
+    """A moving average, by running sums."""
+    sums = functional.pad(signals, (width // 2 + 1, width // 2)).cumsum(dim=2)
+    return (sums[..., width:] - sums[..., :-width]) / width

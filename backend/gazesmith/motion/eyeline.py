@@ -5,21 +5,25 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.spatial.transform import Rotation
 
 from gazesmith.gaze.angles import to_angles, to_vector
 from gazesmith.gaze.track import RATE_HZ, Array, Mask, interpolate, runs, samples_in
+from gazesmith.motion.smoothing import smooth
 
 PURSUIT_LIMIT_DEG_S = 30.0
 BRIEF_S = 0.15  # a move that is over before pursuit could start is a saccade at any speed
 BRIEF_DEG = 0.25
 FINEST_STEP_S = 0.016
 NOISE_UNIT_DEG_S = 3.0
+KEYED_DEG_S = 1.0  # no eye is tracked with less noise
 SPARSE_STEP_S = 0.1  # samples that are often this far apart are keys, not a recording
 TAIL_SHARE = 0.3  # below this share of its peak speed, an ease dies away within TAIL_S
 TAIL_S = 0.5
 TURN_COSINE = 0.5  # a move that bends by more than 60° is two moves
+REST_S, REST_DEG = 0.8, 0.25  # between two shifts, so brief and small a wander is no pursuit
+WOBBLE_S, WOBBLE_SHARE = 0.08, 0.4  # so near a larger move and so small, a move is its overshoot
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class EyeLine:
 
     def stepped_deg(self, at_s: Array) -> Array:
         totals_deg = np.cumsum(np.vstack([np.zeros(2), self.shift_step_deg]), axis=0)
-        return totals_deg[np.searchsorted(self.shift_time_s, at_s, side="right")]
+        return totals_deg.take(np.searchsorted(self.shift_time_s, at_s, side="right"), axis=0)
 
 
 def read_eye_line(
@@ -49,26 +53,59 @@ def read_eye_line(
     velocity = np.diff(own_deg, axis=0) / step_s
     around = max(samples_in(0.25, coarse_s), 2)
 
-    moves = _find_moves(velocity, step_s[:, 0], around)
+    trend = median_filter(velocity, (2 * around + 1, 1), mode="reflect")
+    noise_deg_s = _noise_deg_s(velocity, trend, step_s[:, 0])
+    moves = _find_moves(velocity, trend, step_s[:, 0], noise_deg_s)
     pursued = velocity.copy()
     for start, stop in moves:
         pursued[start:stop] = 0
+    steps_deg = _rest(pursued, step_s, moves)
     between = pursued.copy()
-    times_s, steps_deg = [], []
-    for start, stop in moves:
+    times_s = np.empty(len(moves))
+    for move, (start, stop) in enumerate(moves):
         before = _steady(between[max(start - around, 0) : start][::-1])
         after = _steady(between[stop : stop + around])
         pursued[start:stop] = np.linspace(before, after, stop - start + 2)[1:-1]
         jumps_deg = (velocity[start:stop] - pursued[start:stop]) * step_s[start:stop]
         covered_deg = np.cumsum(np.append(0, np.linalg.norm(jumps_deg, axis=1)))
-        times_s.append(np.interp(covered_deg[-1] / 2, covered_deg, coarse_s[start : stop + 1]))
-        steps_deg.append(jumps_deg.sum(axis=0))
+        times_s[move] = np.interp(covered_deg[-1] / 2, covered_deg, coarse_s[start : stop + 1])
+        steps_deg[move] += jumps_deg.sum(axis=0)
+    if is_recording and noise_deg_s > KEYED_DEG_S:  # a file may as well hold keys
+        times_s, steps_deg = _without_wobble(times_s, steps_deg)
 
-    pursuit_deg = _upsample(coarse_s, np.cumsum([own_deg[0], *(pursued * step_s)], axis=0), grid_s)
+    pursuit_deg = _upsample(coarse_s, np.vstack([own_deg[0], pursued * step_s]).cumsum(0), grid_s)
     if head is None or is_recording:  # a recording's noise is not ours to keep
-        pursuit_deg = gaussian_filter1d(pursuit_deg, 0.02 * RATE_HZ, axis=0, mode="nearest")
+        pursuit_deg = smooth(pursuit_deg, 0.02 * RATE_HZ)
     smooth_deg = pursuit_deg + _upsample(time_s, carried_deg, grid_s)
-    return EyeLine(smooth_deg, pursuit_deg, np.array(times_s), np.array(steps_deg).reshape(-1, 2))
+    return EyeLine(smooth_deg, pursuit_deg, times_s, steps_deg)
+
+
+def _rest(pursued: Array, step_s: Array, moves: list[tuple[int, int]]) -> Array:
+    """Still each fixation, in place, and return what the shifts must add to make up for it.
+
+    The wander in it is someone else's drift, and the profile's own would come on top.
+    """
+    added_deg = np.zeros((len(moves), 2))
+    for move, ((_, start), (stop, _)) in enumerate(pairwise(moves)):
+        if not pursued[start:stop].any() or step_s[start:stop].sum() > REST_S:
+            continue
+        path_deg = np.cumsum(pursued[start:stop] * step_s[start:stop], axis=0)
+        centre_deg = path_deg.sum(axis=0) / (len(path_deg) + 1)
+        if max(np.hypot(*centre_deg), np.hypot(*(path_deg - centre_deg).T).max()) < REST_DEG:
+            added_deg[move : move + 2] += centre_deg, path_deg[-1] - centre_deg
+            pursued[start:stop] = 0
+    return added_deg
+
+
+def _without_wobble(times_s: Array, steps_deg: Array) -> tuple[Array, Array]:
+    """A sample that fell in someone's overshoot makes a small shift beside the real one."""
+    size_deg, kept = np.hypot(*steps_deg.T), np.ones(len(times_s), dtype=bool)
+    for first in np.flatnonzero(np.diff(times_s) < WOBBLE_S):
+        small, large = sorted((first, first + 1), key=lambda move: size_deg[move])
+        if kept[first] and size_deg[small] < WOBBLE_SHARE * size_deg[large]:
+            steps_deg[large] += steps_deg[small]
+            kept[small] = False
+    return times_s[kept], steps_deg[kept]
 
 
 def _carried_by_head(time_s: Array, gaze_deg: Array, head: Rotation | None) -> Array:
@@ -102,12 +139,13 @@ def _coarsen(time_s: Array, gaze_deg: Array) -> tuple[Array, Array]:
     return coarse_s, np.add.reduceat(gaze_deg, starts) / counts[:, None]
 
 
-def _find_moves(velocity: Array, step_s: Array, around: int) -> list[tuple[int, int]]:
+def _find_moves(
+    velocity: Array, trend: Array, step_s: Array, noise_deg_s: float
+) -> list[tuple[int, int]]:
     """The ranges of intervals that become one saccade each, their eases included."""
     speed = np.linalg.norm(velocity, axis=1)
-    trend = median_filter(velocity, (2 * around + 1, 1), mode="reflect")
     excess = np.linalg.norm(velocity - trend, axis=1)
-    noise_deg_s = _noise_deg_s(velocity, excess, step_s)
+    noise_deg_s = NOISE_UNIT_DEG_S * round(noise_deg_s / NOISE_UNIT_DEG_S)
     fast: Mask = speed > PURSUIT_LIMIT_DEG_S + noise_deg_s
     for start, stop in runs(excess > 3 + noise_deg_s):
         brief = step_s[start:stop].sum() <= BRIEF_S or (stop - start == 1 and step_s[start] < 0.3)
@@ -132,18 +170,18 @@ def _find_moves(velocity: Array, step_s: Array, around: int) -> list[tuple[int, 
     return moves
 
 
-def _noise_deg_s(velocity: Array, excess: Array, step_s: Array) -> float:
+def _noise_deg_s(velocity: Array, trend: Array, step_s: Array) -> float:
     """How fast a recording's noise can look.
 
-    It is measured over the whole curve, so on a keyed one it must be exactly 0, or one key could
+    It is measured over the whole curve, so on a keyed one it must round to 0, or one key could
     change how all the others are read. Keys that never hold are as far from their trend as noise
     is, but the curve between them is a cubic, which differencing cancels.
     """
     if len(velocity) < 8 or np.percentile(step_s, 75) > SPARSE_STEP_S:
         return 0.0
     jitter = np.linalg.norm(np.diff(velocity, 3, axis=0), axis=1)
-    noise_deg_s = min(6 * np.percentile(excess, 25), 3 * np.percentile(jitter, 10))
-    return NOISE_UNIT_DEG_S * round(noise_deg_s / NOISE_UNIT_DEG_S)
+    excess = np.linalg.norm(velocity - trend, axis=1)
+    return float(min(6 * np.percentile(excess, 25), 3 * np.percentile(jitter, 10)))
 
 
 def _eases(inner: Array, outer: Array, peak_deg_s: float, step_s: float) -> bool:
@@ -172,12 +210,14 @@ def _split_at_turns(velocity: Array, start: int, stop: int) -> list[tuple[int, i
 
 def _steady(velocity: Array) -> Array:
     """The pursuit that carries on through a shift, from the intervals beside it, nearest first."""
-    if len(velocity) == 0:
+    if not velocity[:1].any():
         return np.zeros(2)
     return np.median([np.zeros(2), velocity[0], np.median(velocity, axis=0)], axis=0)
 
 
 def _upsample(time_s: Array, values: Array, grid_s: Array) -> Array:
+    if not values.any():
+        return np.zeros((len(grid_s), 2))
     if np.median(np.diff(time_s)) > 0.2:  # too sparse to have a curvature worth guessing
         return interpolate(grid_s, time_s, values)
     with np.errstate(over="ignore"):  # slopes next to zero overflow harmlessly

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -97,20 +97,16 @@ def fit_profile(recordings: Recording | Iterable[Recording], *, device: str = "a
         habits = _as_at_full_rate(habits, learnt, found, eyes)
         holds = f"{_holds(learnt)}: {_limit(eyes, noise_deg, found)}"
 
-    if "identity" in learnt:
-        borrowed, embedding = {}, models.embed(velocity_deg_s)
-    else:
-        borrowed = likest_personas(habits)
-        embedding = models.borrow(borrowed)
-        embedding /= np.linalg.norm(embedding)
-    return Profile(
-        habits=habits,
-        embedding=embedding,
+    borrowed = {} if "identity" in learnt else likest_personas(habits)
+    description = f"{_origin(usable_s, eyes, found.used)}. {holds}"
+    own_deg_s = velocity_deg_s[:0] if borrowed else velocity_deg_s
+    whole = Profile(habits, np.empty(0), "", own_deg_s, description, learnt, borrowed)
+    return replace(
+        whole,
+        embedding=models.embedding_of(whole),
         embedder=models.made_by["embedder"],
+        signature=models.signature_of(whole),
         velocity_deg_s=_fair_share([] if borrowed else found.parts, KEPT_SAMPLES),
-        description=f"{_origin(usable_s, eyes, found.used)}. {holds}",
-        learnt=learnt,
-        borrowed=borrowed,
     )
 
 

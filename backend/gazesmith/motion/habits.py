@@ -36,6 +36,11 @@ TYPICAL = Habits()
 
 def measure_habits(velocity_deg_s: Array, tracks: list[GazeTrack]) -> Habits:
     """From usable velocity, and from the tracks that it came from, whose gaps are the blinks."""
+    return movement_habits(velocity_deg_s, count_habits(tracks))
+
+
+def movement_habits(velocity_deg_s: Array, counted: Habits = TYPICAL) -> Habits:
+    """`counted`, with the habits of saccades and holds that usable velocity shows."""
     gaze_deg = to_position(velocity_deg_s)
     saccades = find_saccades(gaze_deg)
     amplitude_deg = saccades.amplitude_deg
@@ -49,7 +54,7 @@ def measure_habits(velocity_deg_s: Array, tracks: list[GazeTrack]) -> Habits:
 
     ratios = saccades.peak_deg_s[large] / typical_peak_deg_s(amplitude_deg[large])
     return replace(
-        count_habits(tracks),
+        counted,
         speed_ratio=_median(ratios, TYPICAL.speed_ratio),
         overshoot_deg=_median(saccades.overshoot_deg[large], TYPICAL.overshoot_deg),
         drift_deg_s=_median(moved_deg[undisturbed] * RATE_HZ / DRIFT_SPAN, TYPICAL.drift_deg_s),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import maximum_filter1d
 
 from gazesmith.files import read_text
 from gazesmith.gaze.track import RATE_HZ, Array, Indices, interpolate, runs
@@ -13,6 +13,7 @@ from gazesmith.motion.assets import models_folder
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.habits import TYPICAL, Habits
 from gazesmith.motion.intent import Event, Intent, event_id
+from gazesmith.motion.smoothing import smooth
 from gazesmith.motion.style import Blinks
 
 APART_S = 0.5  # between two blinks of our own
@@ -141,7 +142,7 @@ def recorded_lids(intent: Intent, time_s: Array) -> tuple[Array, list[Event]]:
 
 def follow_deg(height_deg: Array) -> Array:
     """The upper and lower lid's turn, (n, 2), for vertical gaze at 1000 Hz."""
-    return np.outer(gaussian_filter1d(height_deg, 0.012 * RATE_HZ, mode="nearest"), FOLLOW_GAINS)
+    return np.outer(smooth(height_deg, 0.012 * RATE_HZ), FOLLOW_GAINS)
 
 
 def _span_s(blink: Event, blinks: Blinks) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from gazesmith.motion.plan import make_plan
 from gazesmith.motion.profile import Profile
 from gazesmith.motion.pupils import pupil_mm
 from gazesmith.motion.style import Style
-from gazesmith.motion.tether import sketch_velocity
+from gazesmith.motion.tether import Sketch, sketch_velocity
 
 SIGNALS = ("tracker", "eye")
 MAX_SEED = 2**31 - 1
@@ -55,6 +55,7 @@ def perform(
     if not isinstance(seed, int | np.integer) or not 0 <= seed <= MAX_SEED:
         raise GazesmithError(f"The seed is {seed!r}. Give a whole number from 0 to {MAX_SEED}.")
 
+    from gazesmith.motion.equalizer import equalize
     from gazesmith.motion.models import load_models
     from gazesmith.motion.sampler import sample_pull
 
@@ -62,15 +63,15 @@ def perform(
     plan = make_plan(intent, style, profile.habits, chance)
     time_s, first_sample = plan.time_s, round(plan.time_s[0] * RATE_HZ)
     middle = plan.saccade_time_s * RATE_HZ - first_sample
-    sketch_deg_s = sketch_velocity(middle, plan.saccade_step_deg, len(time_s))
-    pull_deg_s = sample_pull(models, profile, sketch_deg_s, first_sample, chance, progress)
-    stray = anchor(pull_deg_s, sketch_deg_s, middle, plan.saccade_step_deg)
+    step_deg = plan.saccade_step_deg
+    sketch = Sketch(middle, step_deg, sketch_velocity(middle, step_deg, len(time_s)))
+    stray = anchor(sample_pull(models, profile, sketch, first_sample, chance, progress), sketch)
 
-    saccades_deg = to_position(sketch_deg_s) + stray.shape_deg
+    saccades_deg = to_position(sketch.velocity_deg_s) + stray.shape_deg
     if signal == "eye":
         aim_deg = plan.smooth_deg + without_wobble(saccades_deg)
     else:
-        aim_deg = plan.smooth_deg + saccades_deg + stray.noise_deg
+        aim_deg = plan.smooth_deg + saccades_deg + equalize(stray.noise_deg, models, profile)
     micro = (style.gain * intent.dial("micro", time_s))[:, None]
     split = np.stack([chance.wave(f"split {axis}", SPLIT_HZ, time_s) for axis in "xy"], axis=1)
 

@@ -18,6 +18,7 @@ from gazesmith.motion.style import Style
 MARGIN_S = 1.0  # planned on either side of the shot, so that its ends are like its middle
 GRID_BLOCK = 64  # samples; the grid starts on a whole block of absolute time
 PAUSE_S = 0.1  # the eyes rest at least this long between two saccades of our own
+LONGEST_SACCADE_S = 0.4
 
 # Small saccades between words are about twice as large as those in a long hold.
 HOLD_TO_READING = 0.5
@@ -51,8 +52,11 @@ class _Saccades:
         place = bisect.bisect(self.time_s, time_s)
         beside = [index for index in (place - 1, place) if 0 <= index < len(self.time_s)]
         for index in sorted(beside, key=lambda index: abs(self.time_s[index] - time_s)):
+            apart_s = abs(self.time_s[index] - time_s) - pause_s
+            if apart_s > LONGEST_SACCADE_S:
+                break
             sizes_deg = np.linalg.norm([self.step_deg[index], step_deg], axis=1)
-            if abs(self.time_s[index] - time_s) < typical_duration_s(sizes_deg).mean() + pause_s:
+            if apart_s < typical_duration_s(sizes_deg).mean():
                 self.step_deg[index] = self.step_deg[index] + step_deg
                 return False
         self.time_s.insert(place, time_s)
@@ -145,7 +149,8 @@ def _pursuit_lag(
     share = (1 - PURSUIT_GAIN) * most_deg / np.maximum(missed_deg, most_deg)
     share *= (missed_deg > least_deg) * np.minimum(intent.dial("micro", tick_s[1:]), 1)
     steps_deg = share[:, None] * travel_deg
-    tick = np.searchsorted(tick_s, grid_s) - 1
+    ticks = np.diff(np.searchsorted(grid_s, tick_s, side="right"))  # samples in each
     earlier_deg = np.cumsum(steps_deg, axis=0) - steps_deg
-    lag_deg = earlier_deg[tick] + share[tick, None] * (line.pursuit_deg - at_ticks_deg[tick])
+    lag_deg = np.repeat(earlier_deg - share[:, None] * at_ticks_deg[:-1], ticks, axis=0)
+    lag_deg += np.repeat(share, ticks)[:, None] * line.pursuit_deg
     return -lag_deg, list(zip(tick_s[1:][share > 0].tolist(), steps_deg[share > 0], strict=True))

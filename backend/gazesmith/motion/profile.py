@@ -39,7 +39,8 @@ class Profile:
     velocity_deg_s: Array  # up to a minute, to embed again with other weights; none in a persona
     description: str = ""
     learnt: tuple[str, ...] = LEARNABLE  # the other habits are the typical ones
-    borrowed: dict[str, float] = field(default_factory=dict)  # personas' shares of the embedding
+    borrowed: dict[str, float] = field(default_factory=dict)  # personas' shares of the identity
+    signature: Array = field(default_factory=lambda: np.empty(0))  # if empty, made when needed
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the profile as JSON."""
@@ -58,6 +59,7 @@ def profile_to_json(profile: Profile) -> str:
         "borrowed": {name: round(share, 5) for name, share in profile.borrowed.items()},
         "embedder": profile.embedder,
         "embedding": profile.embedding.round(6).tolist(),
+        "signature": base64.b64encode(profile.signature.astype("<f4").tobytes()).decode(),
         "velocity": base64.b64encode(zlib.compress(units.astype("<i2").tobytes())).decode(),
     }
     return json.dumps(document, indent=1) + "\n"
@@ -84,12 +86,14 @@ def _from_document(document: dict[str, Any]) -> Profile:
     learnt = tuple(name for name in LEARNABLE if name in document.get("learnt", LEARNABLE[:-1]))
     borrowed = {name: float(share) for name, share in dict(document.get("borrowed", {})).items()}
     embedding = np.array(document["embedding"], dtype=np.float64)
+    signature = np.frombuffer(base64.b64decode(document.get("signature", "")), "<f4")
     unpacker = zlib.decompressobj()
     packed = unpacker.decompress(base64.b64decode(document["velocity"]), 4 * KEPT_SAMPLES + 1)
     if not (
         all(0 <= value < 1e4 for value in habits.values())
         and embedding.ndim == 1
         and math.isclose(np.linalg.norm(embedding.clip(-2, 2)), 1, abs_tol=1e-3)
+        and (np.abs(signature) < 1e4).all()
         and unpacker.eof
         and all(0 <= share <= 1 for share in borrowed.values())
     ):
@@ -97,8 +101,9 @@ def _from_document(document: dict[str, Any]) -> Profile:
     velocity_deg_s = np.frombuffer(packed, "<i2").reshape(-1, 2) * VELOCITY_UNIT_DEG_S
     embedder, description = str(document["embedder"]), str(document.get("description", ""))
     return Profile(
-        Habits(**habits), embedding, embedder, velocity_deg_s, description, learnt, borrowed
-    )
+        Habits(**habits), embedding, embedder, velocity_deg_s, description, learnt, borrowed,
+        signature.astype(np.float64),
+    )  # fmt: skip
 
 
 def persona_names() -> list[str]:

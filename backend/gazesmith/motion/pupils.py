@@ -45,8 +45,9 @@ def light_reflex_mm(luminance_blondels: Array) -> Array:
     """The diameter at each STEP_S, starting from rest in the first luminance."""
     luminance = luminance_blondels.tolist()
     muscle = brentq(lambda m: _drive(_diameter_mm(m), luminance[0]) - 2.3026 * m, -10, 10)
-    diameter_mm = [_diameter_mm(muscle)]
-    for step in range(1, len(luminance)):
+    changes = np.flatnonzero(luminance_blondels != luminance[0])
+    diameter_mm = [_diameter_mm(muscle)] * (changes[0] if changes.size else len(luminance))
+    for step in range(len(diameter_mm), len(luminance)):
         seen = max(step - round(LATENCY_S / STEP_S), 0)
         change = _drive(diameter_mm[seen], luminance[seen]) - 2.3026 * muscle
         muscle += change * STEP_S / (CONSTRICTION_S * (3 if change > 0 else 1))

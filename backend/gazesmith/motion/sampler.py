@@ -1,7 +1,6 @@
 """Running DiffEyeSyn along a plan of any length."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -10,20 +9,19 @@ from torch import Tensor
 from gazesmith.gaze.track import Array
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.device import shrinking
-from gazesmith.motion.diffeyesyn import REACH, describe_person
+from gazesmith.motion.diffeyesyn import REACH, describe_person, describe_plan, integrate
 from gazesmith.motion.models import Models
 from gazesmith.motion.profile import Profile
-from gazesmith.motion.tether import KNEE_DEG_S
+from gazesmith.motion.signature import SIGNATURE_SIZE, signed_velocity
+from gazesmith.motion.tether import KNEE_DEG_S, Sketch
 
-# Where the flow is evaluated on its way from noise to signal. Chosen on the validation people.
-FLOW_TIMES = (0.0, 0.06, 0.16, 0.3, 0.48, 0.67, 0.82, 0.93, 1.0)
-CPU_CHUNK, GPU_CHUNK, SMALLEST_CHUNK = 1 << 14, 1 << 20, 1 << 10  # samples
+CPU_CHUNK, GPU_CHUNK, SMALLEST_CHUNK = 1 << 15, 1 << 20, 1 << 10  # samples
 
 
 def sample_pull(
     models: Models,
     profile: Profile,
-    sketch_deg_s: Array,
+    sketch: Sketch,
     first_sample: int,
     chance: Chance,
     progress: Callable[[float], None],
@@ -33,32 +31,34 @@ def sample_pull(
     Each evaluation runs over the whole signal in overlapping chunks, so the result is that of one
     pass, whatever the chunk size, and has no seams.
     """
-    samples = first_sample + np.arange(len(sketch_deg_s))
-    noise = np.stack([chance.normal(f"noise {axis}", samples) for axis in "xy"], axis=1)
-    person = describe_person(models.embedding_of(profile), profile.habits)
-    signal, sketch, who = (torch.from_numpy(part).float() for part in (noise, sketch_deg_s, person))
-    steps = len(FLOW_TIMES) - 1
+    length, times = len(sketch.velocity_deg_s), models.diffeyesyn.flow_times
+    samples = first_sample + np.arange(length)
+    signature = np.resize(models.signature_of(profile), SIGNATURE_SIZE)  # zeros if it is not read
+    noise, person, *velocities = (
+        torch.from_numpy(part).float()
+        for part in (
+            np.stack([chance.normal(f"noise {axis}", samples) for axis in "xy"], axis=1),
+            describe_person(models.embedding_of(profile), profile.habits, signature),
+            sketch.velocity_deg_s,
+            signed_velocity(signature, sketch.middle, sketch.step_deg, length),
+        )
+    )
+    plan = describe_plan(*velocities)
 
-    def flow_at(state: Tensor, step: int, chunk: int) -> Tensor:
-        flow, time = torch.empty_like(state), torch.tensor(FLOW_TIMES[step])
-        for start in range(0, len(state), chunk):
-            progress((step + start / len(state)) / steps)
-            low, high = max(start - REACH, 0), start + chunk + REACH
-            inputs = (state[low:high], sketch[low:high], time, who)
-            output = models.diffeyesyn(*(part[None].to(models.device) for part in inputs))
-            flow[start : start + chunk] = output[0, start - low :][:chunk]
-        return flow
+    def in_chunks_of(chunk: int) -> Tensor:
+        def flow_at(state: Tensor, time: float) -> Tensor:
+            flow = torch.empty_like(state)
+            for start in range(0, length, chunk):
+                progress((times.index(time) + start / length) / (len(times) - 1))
+                low, high = max(start - REACH, 0), start + chunk + REACH
+                inputs = (state[low:high], plan[low:high], torch.tensor(time), person)
+                output = models.diffeyesyn(*(part[None].to(models.device) for part in inputs))
+                flow[start : start + chunk] = output[0, start - low :][:chunk]
+            return flow
 
-    def integrate(chunk: int) -> Tensor:
-        state, previous = signal, None
-        for step, (now, then) in enumerate(pairwise(FLOW_TIMES)):
-            flow = slope = flow_at(state, step, chunk)
-            if previous is not None:  # Adams-Bashforth: second order at no extra evaluation
-                slope = flow + (flow - previous) * (then - now) / (2 * (now - FLOW_TIMES[step - 1]))
-            state, previous = state + (then - now) * slope, flow
-        return state
+        return integrate(flow_at, noise, times)
 
     with torch.inference_mode():
         chunk = CPU_CHUNK if models.device.type == "cpu" else GPU_CHUNK
-        state = shrinking(integrate, chunk, SMALLEST_CHUNK)
-    return KNEE_DEG_S * np.sinh(state.numpy().astype(np.float64).clip(-5.5, 5.5))
+        state = shrinking(in_chunks_of, chunk, SMALLEST_CHUNK)
+    return KNEE_DEG_S * np.sinh(state.numpy().clip(-5.5, 5.5)).astype(np.float64)

@@ -6,31 +6,52 @@ plan. Undoing that is a leaky integration: saccades keep their shape, drift is m
 would otherwise be lost in noise, and no error outlives a few tenths of a second.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.signal import lfilter
 
 from gazesmith.gaze.saccades import typical_duration_s
-from gazesmith.gaze.track import RATE_HZ, Array
+from gazesmith.gaze.track import RATE_HZ, Array, Indices
 
 TETHER_S = 0.08
 KNEE_DEG_S = 12.0  # the network's unit; larger speeds are compressed by asinh
 KEPT = 1 - 1 / (TETHER_S * RATE_HZ)  # the share of the stray that outlasts one sample
 
 
+@dataclass(frozen=True)
+class Sketch:
+    """Nobody's saccades. Times are in samples."""
+
+    middle: Array  # rising
+    step_deg: Array
+    velocity_deg_s: Array
+
+
 def sketch_velocity(middle: Array, step_deg: Array, length: int) -> Array:
-    """Nobody's saccades, in °/s: one raised cosine on the main sequence for each planned step.
+    """In °/s: one raised cosine on the main sequence for each planned step.
 
     `middle` is in samples. Sample n holds the movement since sample n - 1.
     """
-    velocity_deg_s = np.zeros((length, 2))
     widths = typical_duration_s(np.linalg.norm(step_deg, axis=1)) * RATE_HZ
-    for centre, width, step in zip(middle, widths, step_deg, strict=True):
-        start, stop = max(int(centre - width / 2), 0), min(int(centre + width / 2) + 2, length)
-        if start < stop:
-            phase = np.clip((np.arange(start - 1, stop) - centre) / width + 0.5, 0, 1)
-            covered = phase - np.sin(2 * np.pi * phase) / (2 * np.pi)
-            velocity_deg_s[start:stop] += np.diff(covered)[:, None] * step * RATE_HZ
-    return velocity_deg_s
+    saccade, samples = spans(middle - widths / 2, middle + widths / 2 + 1, length)
+    phase = np.clip((samples - [[1], [0]] - middle[saccade]) / widths[saccade] + 0.5, 0, 1)
+    before, after = phase - np.sin(2 * np.pi * phase) / (2 * np.pi)
+    return add_up(samples, (after - before)[:, None] * step_deg[saccade] * RATE_HZ, length)
+
+
+def spans(start: Array, stop: Array, length: int) -> tuple[Indices, Indices]:
+    """Every whole sample of every span, which may overlap: the span's number, and the sample's."""
+    first, last = (np.clip(np.ceil(end), 0, length).astype(np.int64) for end in (start, stop))
+    counts = last - first
+    span = np.repeat(np.arange(len(counts)), counts)
+    return span, np.arange(len(span)) + (last - np.cumsum(counts))[span]
+
+
+def add_up(samples: Indices, values: Array, length: int) -> Array:
+    """A signal of `length` samples, with each row of `values` added at its sample."""
+    sums = [np.bincount(samples, column, length) for column in values.T]
+    return np.stack(sums, axis=1, dtype=np.float64)
 
 
 def to_pull(stray_deg: Array, sketch_deg_s: Array) -> Array:

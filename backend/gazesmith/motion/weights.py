@@ -5,7 +5,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import nn
+from torch import Tensor, nn
 
 from gazesmith.errors import GazesmithError
 from gazesmith.files import atomic_path
@@ -14,20 +14,41 @@ FORMAT_VERSION = "1"
 
 
 def save_weights(network: nn.Module, path: Path) -> None:
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    save_tensors(network.state_dict(), path)
+
+
+def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     with atomic_path(path) as scratch:
         scratch.write_bytes(save(tensors, {"format_version": FORMAT_VERSION}))
 
 
 def load_weights(network: nn.Module, path: Path) -> str:
     """Fill `network`, ready for inference, and return the name of the weights."""
+    tensors, name = read_weights(path)
+    fill_weights(network, tensors, path)
+    return name
+
+
+def read_weights(path: Path) -> tuple[dict[str, Tensor], str]:
+    """The tensors and their name, for a network whose shape depends on them."""
     try:
         content = path.read_bytes()
-        network.load_state_dict(load(content))
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise GazesmithError(
-            f"The weights {path} are missing or damaged. "
-            f"Install Gazesmith again, or make them with `gazesmith train {path.stem}`."
-        ) from error
+        return load(content), f"{path.stem}-{hashlib.sha256(content).hexdigest()[:8]}"
+    except (OSError, SafetensorError) as error:
+        raise _damaged(path) from error
+
+
+def fill_weights(network: nn.Module, tensors: dict[str, Tensor], path: Path) -> None:
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise _damaged(path) from error
     network.eval().requires_grad_(False)
-    return f"{path.stem}-{hashlib.sha256(content).hexdigest()[:8]}"
+
+
+def _damaged(path: Path) -> GazesmithError:
+    return GazesmithError(
+        f"The weights {path} are missing or damaged. "
+        f"Install Gazesmith again, or make them with `gazesmith train {path.stem}`."
+    )

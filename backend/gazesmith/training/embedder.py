@@ -1,65 +1,87 @@
-"""Training the identity embedder to tell the GazeBase readers apart."""
+"""Training the identity embedder to tell people apart."""
 
+import copy
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.linalg import eigh
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazesmith.gaze.track import Array
+from gazesmith.errors import GazesmithError
+from gazesmith.gaze.track import RATE_HZ, Array
 from gazesmith.gaze.velocity import usable_velocity
-from gazesmith.motion.embedder import EMBEDDING_SIZE, WINDOW, Embedder, embed_windows
+from gazesmith.motion.embedder import (
+    EMBEDDING_SIZE,
+    OPINION_SIZE,
+    WINDOW,
+    Embedder,
+    embed_windows,
+    windows_of,
+)
 from gazesmith.motion.weights import save_weights
-from gazesmith.training.corpus import Recording, list_recordings
-from gazesmith.training.loop import Run, fit
+from gazesmith.training.corpus import Recording, list_recordings, session_pairs
+from gazesmith.training.loop import Run, fit, quick_precision
+from gazesmith.training.variety import at_pace, tracker_noise
 
 CROP = 3000  # shorter than the window in use: harder to learn from, and cheaper
-MARGIN = 0.2
-SHARPNESS = 20.0
+PACES = (0.88, 1.0, 1.13)  # a slower and a faster copy of a person count as two more people
+MARGIN = 0.1
+SHARPNESS = 14.0
+# For each member: the most noise that is added, in °/s, and how far the calibration is skewed.
+VIEWS = ((0.0, 0.0), (9.0, 0.0), (5.0, 0.03), (0.0, 0.03))
+SHRINKAGE = 4.0  # of the discriminant, in mean variances within a visit
+MOST_WINDOWS = 5000  # that the discriminant is fitted to
 
 
 class Classifier(nn.Module):
-    """The embedder, and one direction for each training person."""
+    """The embedder, and for each member one direction for each training person."""
 
     def __init__(self, people: int) -> None:
         super().__init__()
         self.embedder = Embedder()
-        self.directions = nn.Parameter(0.1 * torch.randn(people, EMBEDDING_SIZE))
+        self.directions = nn.Parameter(0.1 * torch.randn(len(VIEWS), people, OPINION_SIZE))
 
-    def forward(self, velocity_deg_s: Tensor, person: Tensor) -> Tensor:
+    def forward(self, member: int, velocity_deg_s: Tensor, person: Tensor) -> Tensor:
         """The additive-margin softmax loss."""
-        cosine = self.embedder(velocity_deg_s) @ functional.normalize(self.directions).T
-        margin = MARGIN * functional.one_hot(person, len(self.directions))
+        with quick_precision(person.device):
+            opinions = self.embedder.members[member](velocity_deg_s)
+        cosine = opinions @ functional.normalize(self.directions[member]).T
+        margin = MARGIN * functional.one_hot(person, cosine.shape[1])
         return functional.cross_entropy(SHARPNESS * (cosine - margin), person)
 
 
 def train(run: Run) -> None:
-    by_person: dict[str, list[Array]] = defaultdict(list)
-    for recording, velocity in velocities(list_recordings(run.data, "train", "gazebase")).items():
-        by_person[recording.person].append(velocity)
-    people = list(by_person.values())
+    recorded = velocities(list_recordings(run.data, "train", "gazebase"))
     validation = velocities(list_recordings(run.data, "val", "gazebase"))
+    copies: dict[tuple[str, float], list[Array]] = defaultdict(list)
+    for recording, velocity in recorded.items():
+        for pace in PACES:
+            copies[recording.person, pace].append(at_pace(velocity, pace).astype(np.float32))
+    people = list(copies.values())
     torch.manual_seed(run.seed)
-    # A mirror image counts as another person: one eye moves differently inwards and outwards.
-    network = Classifier(2 * len(people)).to(run.device)
+    network = Classifier(len(people)).to(run.device)
 
     def loss_of(random: np.random.Generator, batch: int) -> Tensor:
-        labels = random.integers(2 * len(people), size=batch)
-        crops = np.empty((batch, 2, CROP), dtype=np.float32)
-        for crop, label in zip(crops, labels, strict=True):
-            recordings = people[label // 2]
-            velocity = recordings[random.integers(len(recordings))]
-            start = random.integers(len(velocity) - CROP)
-            crop[:] = velocity[start : start + CROP].T
-            crop[0] *= -1 if label % 2 else 1
-        return network(*(torch.from_numpy(part).to(run.device) for part in (crops, labels)))
+        total = torch.zeros((), device=run.device)
+        for member, view in enumerate(VIEWS):
+            labels = random.integers(len(people), size=batch)
+            crops = np.stack([_crop(people[label], *view, random) for label in labels])
+            inputs = (torch.from_numpy(part).to(run.device) for part in (crops, labels))
+            total = total + network(member, *inputs)
+        return total / len(VIEWS)
 
     def review(average: nn.Module) -> str:
         assert isinstance(average, Classifier)
-        save_weights(average.embedder, run.output / "embedder.safetensors")
-        error = equal_error_rate(average.embedder, validation, "R2S1_TEX", "R2S2_TEX")
-        return f"validation equal error rate {error:.1%}"
+        embedder = copy.deepcopy(average.embedder)
+        _fit_discriminant(embedder, recorded, run.device)
+        save_weights(embedder, run.output / "embedder.safetensors")
+        pairs = [(validation[a], validation[b]) for a, b in session_pairs(validation)]
+        if len(pairs) < 2:
+            return "no equal error rate, which takes two validation people with two recordings"
+        return f"validation equal error rate {equal_error_rate(embedder, pairs):.1%}"
 
     fit(
         network, loss_of, review, run,
@@ -70,25 +92,54 @@ def train(run: Run) -> None:
 def velocities(recordings: list[Recording]) -> dict[Recording, Array]:
     """The usable velocity of each recording that has at least one window of it."""
     found = {recording: usable_velocity(recording.read()) for recording in recordings}
-    return {recording: velocity for recording, velocity in found.items() if len(velocity) > WINDOW}
+    found = {recording: velocity for recording, velocity in found.items() if len(velocity) > WINDOW}
+    if recordings and not found:
+        raise GazesmithError(
+            f"Each recording needs over {WINDOW / RATE_HZ:g} s of gaze without blinks and gaps, "
+            f"and none has that, from {recordings[0].path} on. Join each person's short trials."
+        )
+    return found
 
 
-def equal_error_rate(
-    embedder: Embedder, velocity: dict[Recording, Array], enrolled: str, probed: str
-) -> float:
-    """Over all pairs of a five-second window of one named recording and one of another."""
+def equal_error_rate(embedder: nn.Module, pairs: Sequence[tuple[Array, Array]]) -> float:
+    """Over all pairs of a five-second window of anyone's first recording and of anyone's second."""
 
-    def windows(name: str) -> tuple[Array, Array]:
-        found = [
-            (embedding, recording.person)
-            for recording in velocity
-            if recording.name == name
-            for embedding in embed_windows(embedder, velocity[recording])
-        ]
-        return np.array([pair[0] for pair in found]), np.array([pair[1] for pair in found])
+    def windows(side: int) -> tuple[Array, Array]:
+        found = [embed_windows(embedder, pair[side]) for pair in pairs]
+        return np.concatenate(found), np.repeat(np.arange(len(found)), [len(f) for f in found])
 
-    (first, first_people), (second, second_people) = windows(enrolled), windows(probed)
+    (first, first_people), (second, second_people) = windows(0), windows(1)
     order = np.argsort((first @ second.T).ravel())
     same = (first_people[:, None] == second_people).ravel()[order]
     rejected, accepted = np.cumsum(same) / same.sum(), 1 - np.cumsum(~same) / (~same).sum()
     return float(np.maximum(rejected, accepted).min())
+
+
+def _crop(
+    recordings: list[Array], noise_deg_s: float, skew: float, random: np.random.Generator
+) -> Array:
+    velocity = recordings[random.integers(len(recordings))]
+    start = random.integers(len(velocity) - CROP)
+    crop = velocity[start : start + CROP] @ (np.eye(2) + skew * random.standard_normal((2, 2)))
+    if noise_deg_s:
+        crop += noise_deg_s * random.random() ** 2 * tracker_noise(CROP, random)
+    return crop.T.astype(np.float32)
+
+
+def _fit_discriminant(
+    embedder: Embedder, recorded: dict[Recording, Array], device: torch.device
+) -> None:
+    """The directions in which visits differ most, for how much the windows of one visit do."""
+    stride = sum(map(len, recorded.values())) // (WINDOW * MOST_WINDOWS) + 1
+    by_visit = defaultdict(list)
+    with torch.inference_mode(), quick_precision(device):
+        for recording, velocity in recorded.items():
+            opinions = embedder.opinions(windows_of(velocity)[::stride].to(device))
+            by_visit[recording.person, recording.visit].append(opinions.cpu().double().numpy())
+    visits = [np.concatenate(parts) for parts in by_visit.values()]
+    means = np.array([visit.mean(axis=0) for visit in visits])
+    within = np.cov(np.concatenate([visit - visit.mean(axis=0) for visit in visits]).T)
+    within += (SHRINKAGE * within.diagonal().mean() + 1e-9) * np.eye(len(within))
+    directions = eigh(np.cov(means.T), within)[1][:, -EMBEDDING_SIZE:].T
+    embedder.discriminant.weight.copy_(torch.from_numpy(directions))
+    embedder.discriminant.bias.copy_(torch.from_numpy(-directions @ means.mean(axis=0)))

@@ -32,6 +32,7 @@ class Run:
     progress: Callable[[float], None]
     report: Callable[[str], None]
     stable_diffusion: Path | None = None
+    identity_weight: float | None = None
 
 
 def fit(
@@ -44,11 +45,12 @@ def fit(
     batch: int,
     learning_rate: float,
     weight_decay: float,
-) -> None:
+) -> nn.Module:
     """Minimize `loss_of(random, batch)`, carrying on from the run's checkpoint if there is one.
 
     `review` gets the running average of the weights at each checkpoint, saves what is to be shipped
-    and returns a line for the log. Batches are keyed by step, so a resumed run equals a whole one.
+    and returns a line for the log. That average is the result. Batches are keyed by step, so a
+    resumed run equals a whole one.
     """
     average = copy.deepcopy(network).eval().requires_grad_(False)
     optimizer = torch.optim.AdamW(
@@ -81,6 +83,16 @@ def fit(
             _save(checkpoint, step, both, optimizer)
             run.report(f"step {step}: batch {batch}, loss {np.mean(losses):.4f}, {line}")
             losses.clear()
+    return average
+
+
+def quick_precision(device: torch.device) -> torch.autocast:
+    """bfloat16, on the devices that do it in hardware. Elsewhere it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 
 def _blend(average: nn.Module, network: nn.Module, share: float) -> None:

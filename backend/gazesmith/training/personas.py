@@ -1,7 +1,8 @@
 """Personas: profiles of nobody.
 
-Each has habits chosen to read differently on screen. Its embedding is drawn from a Gaussian fitted
-to the training people, given those habits, and drawn again until it is like none of them.
+Each has habits chosen to read differently on screen. Its embedding and signature are drawn from a
+Gaussian fitted to the training people, given those habits, and drawn again until the embedding is
+like none of them.
 """
 
 from collections import defaultdict
@@ -9,12 +10,12 @@ from collections import defaultdict
 import numpy as np
 
 from gazesmith.errors import GazesmithError
-from gazesmith.gaze.track import Array
-from gazesmith.motion.diffeyesyn import describe_person
-from gazesmith.motion.embedder import EMBEDDING_SIZE, Embedder, embed_windows, mean_embedding
-from gazesmith.motion.habits import Habits, measure_habits
+from gazesmith.motion.diffeyesyn import habit_scores
+from gazesmith.motion.embedder import EMBEDDING_SIZE, embed_windows, mean_embedding
+from gazesmith.motion.habits import Habits, movement_habits
 from gazesmith.motion.profile import Profile
-from gazesmith.motion.weights import load_weights
+from gazesmith.motion.signature import measure_signature
+from gazesmith.motion.stored import load_embedder
 from gazesmith.training.corpus import list_recordings
 from gazesmith.training.embedder import velocities
 from gazesmith.training.loop import Run
@@ -41,41 +42,37 @@ PERSONAS = {
 
 
 def train(run: Run) -> None:
-    embedder = Embedder().to(run.device)
-    name = load_weights(embedder, run.output / "embedder.safetensors")
-    by_person = defaultdict(list)
+    embedder, name = load_embedder(run.output)
+    embedder.to(run.device)
+    by_person, traits, scores = defaultdict(list), [], []
     for recording, velocity in velocities(list_recordings(run.data, "train", "gazebase")).items():
-        habits = measure_habits(velocity, [recording.read()])
         embedding = mean_embedding(embed_windows(embedder, velocity))
-        by_person[recording.person].append(np.append(embedding, _scores(habits)))
-    recorded = np.concatenate(list(by_person.values()))
-    people = np.array(
-        [mean_embedding(np.array(rows)[:, :EMBEDDING_SIZE]) for rows in by_person.values()]
-    )
+        by_person[recording.person].append(embedding)
+        traits.append(np.append(embedding, measure_signature(velocity)))
+        scores.append(np.append(habit_scores(movement_habits(velocity)), 1))
+    people = np.array([mean_embedding(np.array(rows)) for rows in by_person.values()])
     strangers = float(np.median((people @ people.T - 2 * np.eye(len(people))).max(axis=1)))
 
-    # The Gaussian, as a regression on the habits plus what that leaves unexplained.
-    embeddings, scores = np.split(recorded, [EMBEDDING_SIZE], axis=1)
-    scores = np.column_stack([scores, np.ones(len(scores))])
-    slopes = np.linalg.lstsq(scores, embeddings, rcond=None)[0]
-    covariance = np.cov((embeddings - scores @ slopes).T)
+    # The Gaussian, as a regression on the habits plus a random sum of what that leaves unexplained.
+    slopes = np.linalg.lstsq(scores, traits, rcond=None)[0]
+    unexplained = (traits - scores @ slopes) / np.sqrt(len(traits))
 
     random = np.random.default_rng(run.seed)
     for persona, (description, habits) in PERSONAS.items():
-        draws = random.multivariate_normal(
-            np.append(_scores(habits), 1) @ slopes, covariance, DRAWS
-        )
-        draws /= np.linalg.norm(draws, axis=1, keepdims=True)
-        nearest = (draws @ people.T).max(axis=1)
+        draws = random.standard_normal((DRAWS, len(traits))) @ unexplained
+        draws += np.append(habit_scores(habits), 1) @ slopes
+        embeddings, signatures = np.split(draws, [EMBEDDING_SIZE], axis=1)
+        embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+        nearest = (embeddings @ people.T).max(axis=1)
         if not (unlike := np.flatnonzero(nearest < strangers)).size:
             raise GazesmithError(f"Every draw of {persona} is like a real person. Add more people.")
-        profile = Profile(habits, draws[unlike[0]], name, np.empty((0, 2)), description)
+        first = unlike[0]
+        profile = Profile(
+            habits, embeddings[first], name, np.empty((0, 2)), description,
+            signature=signatures[first],
+        )  # fmt: skip
         profile.save(run.output / "personas" / f"{persona}.json")
         run.report(
-            f"{persona}: cosine {nearest[unlike[0]]:.2f} with the nearest real person, "
+            f"{persona}: cosine {nearest[first]:.2f} with the nearest real person, "
             f"whose own nearest stranger is typically at {strangers:.2f}"
         )
-
-
-def _scores(habits: Habits) -> Array:
-    return describe_person(np.empty(0), habits)

@@ -32,10 +32,11 @@ def train(run: Run) -> None:
     )
     torch.manual_seed(run.seed)
     network = PaperDiffWave().to(run.device)
+    identity_weight = IDENTITY_WEIGHT if run.identity_weight is None else run.identity_weight
 
     def loss_of(random: np.random.Generator, batch: int) -> Tensor:
         noise, identity = losses(network, embedder, draw_windows(recordings, batch, random), random)
-        return noise + IDENTITY_WEIGHT * identity
+        return noise + identity_weight * identity
 
     def review(average: nn.Module) -> str:
         save_weights(average, run.output / f"{DENOISER}.safetensors")

@@ -1,0 +1,159 @@
+"""Batches for DiffEyeSyn: crops of real and made-up people, each with a profile of its maker."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gazesmith.gaze.track import Array
+from gazesmith.motion.diffeyesyn import describe_person, describe_plan
+from gazesmith.motion.embedder import (
+    EMBEDDING_SIZE,
+    WINDOW,
+    compress,
+    embed_windows,
+    mean_embedding,
+)
+from gazesmith.motion.fit import GRADES
+from gazesmith.motion.habits import TYPICAL, Habits, movement_habits
+from gazesmith.motion.signature import measure_signature, signed_velocity
+from gazesmith.training.corpus import list_recordings
+from gazesmith.training.embedder import velocities
+from gazesmith.training.examples import Example, make_example
+from gazesmith.training.loop import Run, quick_precision
+from gazesmith.training.variety import at_rate, someone_else, vary_saccades
+
+BRIEF_WINDOWS = (1, 3)  # profiles this short are learnt from too
+SLOW_RATES_HZ = (60.0, 120.0, 250.0, 500.0)
+SLOW_NOISE_DEG = 0.05
+SLOW_SHARE = 0.4
+EMBEDDING_JITTER = 0.05  # in each dimension, so that 81 people do not become 81 points
+SACCADE_REACH = 400  # samples from a saccade's middle to the end of all that it does
+
+
+@dataclass(frozen=True)
+class Guise:
+    """What one profile of a person would hold."""
+
+    embedding: Array
+    habits: Habits
+    signature: Array
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording, ready to be cropped."""
+
+    example: Example
+    guises: list[Guise]
+    is_real: bool
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Signals are (crops, samples, channels)."""
+
+    pull_deg_s: Tensor
+    sketch_deg_s: Tensor
+    sound: Tensor
+    plan: Tensor
+    person: Tensor
+    embedding: Tensor
+    noise: Tensor
+
+    @property
+    def emphasis(self) -> Tensor:
+        """Weights for a loss. A hold's noise would otherwise drown all there is of saccades."""
+        speed_deg_s = torch.hypot(*self.sketch_deg_s[:, ::4].unbind(dim=2))
+        nearby_deg_s = torch.max_pool1d(speed_deg_s, 15, stride=1, padding=7)
+        return (1 + 2 * compress(nearby_deg_s / 40)).repeat_interleave(4, dim=1)[..., None]
+
+    @property
+    def held(self) -> Tensor:
+        """1 where the eye is clear of any saccade, and 0 elsewhere."""
+        return (self.emphasis == 1) * self.sound
+
+
+def prepare_sources(run: Run, split: str, embedder: nn.Module) -> list[Source]:
+    """Each recording as it is and, for training, as two other people's."""
+    random = np.random.default_rng(run.seed)
+    sources = []
+    with quick_precision(run.device):
+        for real in velocities(
+            list_recordings(run.data, split, "gazebase", "mindwriting")
+        ).values():
+            versions = [real]
+            if split == "train":
+                versions += [someone_else(real, random) for _ in range(2)]
+                versions[-1] = vary_saccades(versions[-1], random)
+            sources += [
+                Source(
+                    make_example(velocity), _guises(velocity, embedder, random), velocity is real
+                )
+                for velocity in versions
+                if len(velocity) >= WINDOW
+            ]
+    return sources
+
+
+def choose(sources: list[Source], count: int, random: np.random.Generator) -> list[Source]:
+    """By length. A real recording counts as much as its two made-up ones together."""
+    weights = np.array([len(each.example.sound) * (1 + each.is_real) for each in sources])
+    return [sources[at] for at in random.choice(len(sources), count, p=weights / weights.sum())]
+
+
+def draw_batch(
+    planners: list[Source],
+    movers: list[Source],
+    length: int,
+    random: np.random.Generator,
+    device: torch.device,
+) -> Batch:
+    """A crop of each planner, with the profile of the matching mover."""
+    rows = []
+    for planner, mover in zip(planners, movers, strict=True):
+        example, guise = planner.example, mover.guises[random.integers(len(mover.guises))]
+        start = random.integers(len(example.sound) - length)
+        crop = slice(start, start + length)
+        near = slice(
+            *np.searchsorted(example.middle, [start - SACCADE_REACH, crop.stop + SACCADE_REACH])
+        )
+        signed_deg_s = signed_velocity(
+            guise.signature, example.middle[near] - start, example.step_deg[near], length
+        )
+        jitter = EMBEDDING_JITTER * random.random() * random.standard_normal(EMBEDDING_SIZE)
+        person = describe_person(guise.embedding + jitter, guise.habits, guise.signature)
+        signals, sound = example.signals[crop], example.sound[crop, None]
+        rows.append((signals, sound, signed_deg_s, person, guise.embedding))
+    noise = random.standard_normal((len(rows), length, 2), dtype=np.float32)
+    parts = [
+        torch.from_numpy(np.stack(part)).float().to(device) for part in zip(*rows, strict=True)
+    ]
+    pull_deg_s, sketch_deg_s = parts[0].chunk(2, dim=2)
+    plan = describe_plan(sketch_deg_s, parts[2])
+    return Batch(
+        pull_deg_s, sketch_deg_s, parts[1], plan, *parts[3:], torch.from_numpy(noise).to(device)
+    )
+
+
+def _guises(velocity_deg_s: Array, embedder: nn.Module, random: np.random.Generator) -> list[Guise]:
+    def guise_of(velocity: Array, embeddings: Array) -> Guise:
+        habits, signature = movement_habits(velocity), measure_signature(velocity)
+        return Guise(mean_embedding(embeddings), habits, signature)
+
+    embeddings = embed_windows(embedder, velocity_deg_s)
+    whole = guise_of(velocity_deg_s, embeddings)
+    guises = [whole, whole]
+    for count in BRIEF_WINDOWS:
+        first = random.integers(max(len(embeddings) - count, 0) + 1)
+        brief = velocity_deg_s[first * WINDOW : (first + count) * WINDOW]
+        guises.append(guise_of(brief, embeddings[first : first + count]))
+    if random.random() < SLOW_SHARE:  # a slow tracker's profile, of movement at the full rate
+        rate_hz, noise_deg = random.choice(SLOW_RATES_HZ), SLOW_NOISE_DEG * random.random() ** 3
+        slow = at_rate(velocity_deg_s, rate_hz, noise_deg, random)
+        guise = guise_of(slow, embed_windows(embedder, slow))
+        if rate_hz < GRADES[0].rate_hz:
+            guise = replace(guise, habits=replace(whole.habits, noise_deg=TYPICAL.noise_deg))
+        guises.append(guise)
+    return guises

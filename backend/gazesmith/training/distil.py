@@ -1,0 +1,102 @@
+"""Teaching DiffEyeSyn to reach in two evaluations what took twelve, with the identity loss.
+
+The student's output is a finished sample, so the paper's identity loss applies to exactly what
+users get: one person's profile on another's plan.
+"""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gazesmith.gaze.track import RATE_HZ
+from gazesmith.motion.diffeyesyn import DiffEyeSyn, integrate
+from gazesmith.motion.stored import save_diffeyesyn
+from gazesmith.motion.tether import KEPT, KNEE_DEG_S
+from gazesmith.training.crops import Batch, Source, choose, draw_batch
+from gazesmith.training.loop import Run, fit, quick_precision
+from gazesmith.training.texture import texture_loss
+
+QUICK_TIMES = (0.0, 0.5, 1.0)
+SHARE_OF_STEPS = 0.12  # of the teacher's
+CROP = 2560
+IDENTITY_WEIGHT = 0.05
+TEXTURE_WEIGHT = 0.2
+STRAY_WEIGHT = 1.0  # for each degree
+STRAY_MEMORY = 512  # samples, by when the tether has forgotten
+
+
+def distil(
+    teacher: DiffEyeSyn,
+    teacher_name: str,
+    embedder: nn.Module,
+    sources: list[Source],
+    validation: list[Source],
+    run: Run,
+) -> None:
+    student = copy.deepcopy(teacher).requires_grad_(True)
+    student.flow_times = QUICK_TIMES
+    identity_weight = IDENTITY_WEIGHT if run.identity_weight is None else run.identity_weight
+
+    def losses(
+        network: DiffEyeSyn, pool: list[Source], random: np.random.Generator, size: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        # The embedder knows only the real kind of recording, so only that half is judged by it.
+        real, judged = [source for source in pool if source.is_real], size // 2
+        planners, movers = (
+            choose(real, judged, random) + choose(pool, size - judged, random) for _ in range(2)
+        )
+        batch, own = (draw_batch(of, movers, CROP, random, run.device) for of in (planners, movers))
+        made, wanted = _sample(network, batch), _sample(teacher, batch)
+        velocity_deg_s, stray_deg = _untether(_expand(made), batch)
+        imitation = ((made - wanted).square() * batch.emphasis).mean()
+        _, wanted_deg = _untether(_expand(wanted), batch)
+        imitation += STRAY_WEIGHT * functional.l1_loss(stray_deg, wanted_deg)
+        own_deg_s, _ = _untether(own.pull_deg_s, own)
+        texture = texture_loss(velocity_deg_s, batch.held, own_deg_s, own.held)
+        with quick_precision(run.device):
+            embedding = embedder(velocity_deg_s[:judged].mT)
+        return imitation, texture, 1 - (embedding * batch.embedding[:judged]).sum(dim=1).mean()
+
+    def loss_of(random: np.random.Generator, size: int) -> Tensor:
+        imitation, texture, identity = losses(student, sources, random, size)
+        return imitation + TEXTURE_WEIGHT * texture + identity_weight * identity
+
+    def review(average: nn.Module) -> str:
+        assert isinstance(average, DiffEyeSyn)
+        found = losses(average, validation, np.random.default_rng(0), 64)
+        return "validation imitation {:.4f}, texture {:.4f}, identity {:.3f}".format(*found)
+
+    # The checkpoint is named so that another teacher or weight starts another student.
+    quick = fit(
+        student, loss_of, review, replace(run, steps=max(round(SHARE_OF_STEPS * run.steps), 1)),
+        name=f"{teacher_name}-student-{identity_weight:g}",
+        batch=12, learning_rate=1e-3, weight_decay=0.0,
+    )  # fmt: skip
+    assert isinstance(quick, DiffEyeSyn)
+    save_diffeyesyn(quick, run.output / "diffeyesyn.safetensors")
+
+
+def _sample(network: DiffEyeSyn, batch: Batch) -> Tensor:
+    def flow_at(state: Tensor, time: float) -> Tensor:
+        return network(state, batch.plan, state.new_full((len(state),), time), batch.person)
+
+    with quick_precision(batch.noise.device):
+        return integrate(flow_at, batch.noise, network.flow_times).clamp(-5.5, 5.5)
+
+
+def _expand(signal: Tensor) -> Tensor:
+    return KNEE_DEG_S * torch.sinh(signal)
+
+
+def _untether(pull_deg_s: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Velocity in °/s and stray in degrees: `to_stray`, in a form that has a gradient."""
+    padded, device = CROP + STRAY_MEMORY, pull_deg_s.device
+    memory = torch.fft.rfft(KEPT ** torch.arange(STRAY_MEMORY, device=device), padded)
+    spectrum = torch.fft.rfft(pull_deg_s - batch.sketch_deg_s, padded, dim=1) * memory[:, None]
+    stray_deg = torch.fft.irfft(spectrum, dim=1)[:, :CROP] / RATE_HZ
+    moved_deg = torch.diff(stray_deg, dim=1, prepend=torch.zeros_like(stray_deg[:, :1]))
+    return batch.sketch_deg_s + moved_deg * RATE_HZ, stray_deg
