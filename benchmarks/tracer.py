@@ -2,8 +2,8 @@
 
 python benchmarks/tracer.py
 
-pyetsimul comes with the `benchmarks` extra. It needs numpy 2, so install that extra in an
-environment without bpy. Times are medians, with the rivals taking turns.
+pyetsimul needs numpy 2, so give it an environment of its own, without bpy or constraints.txt:
+`pip install . pyetsimul==5.1.0`. Times are medians, with the rivals taking turns.
 """
 
 import sys

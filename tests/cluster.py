@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 # Left to itself, Dask listens on every interface.
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -15,6 +16,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-d
 @dataclass
 class Cluster:
     address: str
+    log: Path  # the scheduler's
     scheduler: subprocess.Popen
     workers: list[subprocess.Popen]
     add_worker: Callable[[], None]  # returns once it has joined
@@ -49,7 +51,9 @@ def dask_cluster(folder, workers=2, tls=None):
         return (folder / "0.log").read_text().count(words)
 
     def add_worker():
-        options = ("--nthreads", "1", "--no-nanny", "--local-directory", folder)
+        # With no nanny, a worker that a test kills stays dead.
+        options = "--nthreads", "1", "--memory-limit", "0", "--no-nanny"
+        options += "--local-directory", folder
         cluster.workers.append(start("worker", cluster.address, *options))
         wait_for(lambda: logged("Starting worker compute stream") == len(cluster.workers))
 
@@ -57,7 +61,8 @@ def dask_cluster(folder, workers=2, tls=None):
         details = folder / "scheduler.json"
         scheduler = start("scheduler", "--port", "0", "--scheduler-file", details)
         wait_for(lambda: logged("Scheduler at") and details.exists() and details.stat().st_size)
-        cluster = Cluster(json.loads(details.read_text())["address"], scheduler, [], add_worker)
+        address = json.loads(details.read_text())["address"]
+        cluster = Cluster(address, folder / "0.log", scheduler, [], add_worker)
         for _ in range(workers):
             add_worker()
         yield cluster

@@ -18,6 +18,7 @@ from torch.nn import functional
 from gazesmith.files import atomic_path
 from gazesmith.gaze.track import RATE_HZ, Array
 from gazesmith.gaze.velocity import to_position
+from gazesmith.training.loop import quick_precision
 
 from .material import Material, windows
 
@@ -138,7 +139,7 @@ def _train(material: Material, recipe: Recipe) -> NetworkJudge:
     for _ in range(recipe.steps):
         labels = random.choice(len(people) * len(mirrors), PEOPLE_IN_A_BATCH, replace=False)
         sets = torch.stack([two_sets(label) for label in labels], dim=1)
-        with torch.autocast("cpu", torch.bfloat16):
+        with quick_precision(sets.device):
             embeddings = judge(sets.flatten(0, 1))
         optimizer.zero_grad()
         contrastive_loss(*embeddings.chunk(2)).backward()

@@ -1,5 +1,6 @@
 """Both commands on a real Dask scheduler with two workers, over TLS as the guide sets it up."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -69,11 +70,12 @@ def test_a_batch_outlives_the_worker_that_was_rendering(
 def test_a_dataset_outlives_a_worker(cluster, options, gazesmith):
     Path("tiny.toml").write_text("version = 1\n[camera]\nsize_px = [64, 48]\nfocal_px = 68\n")
     command = ("dataset", "-n", 80, "--config", "tiny.toml", "-o")
-    made_by_then = []
+    victim = alive(cluster)[0]
+    psutil.Process(victim.pid).suspend()  # so that it still has its task when it dies
 
     def kill_one():
-        made_by_then.extend(wait_for(lambda: list(Path("farm").glob("images/**/*.png"))))
-        alive(cluster)[0].kill()
+        wait_for(lambda: list(Path("farm").glob("images/**/*.png")))
+        victim.kill()
 
     with meanwhile(kill_one):
         assert gazesmith(*command, "farm", *options)[0] == 0
@@ -87,7 +89,8 @@ def test_a_dataset_outlives_a_worker(cluster, options, gazesmith):
         }
         for folder in ("farm", "desk")
     )
-    assert (len(made_by_then) <= 40, len(alive(cluster)), len(farm) > 160) == (True, 1, True)
+    lost = re.findall(r"Remove worker .*processing: (\d+)", cluster.log.read_text())[-1]
+    assert (int(lost) > 0, len(alive(cluster)), len(farm) > 160) == (True, 1, True)
     assert farm == desk
 
 

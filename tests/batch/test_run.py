@@ -10,12 +10,14 @@ import numpy as np
 from PIL import Image
 
 from batches import FILM, FRAME_COUNT, TAKES, times_of
+from gazesmith.batch import task
 from gazesmith.batch.conditions import Conditions
 from gazesmith.batch.folder import Receipt
 from gazesmith.batch.job import read_job
 from gazesmith.batch.plan import plan_job
 from gazesmith.batch.records import read_record
 from gazesmith.batch.summary import Summary
+from gazesmith.errors import GazesmithError
 from gazesmith.farm import Farm
 from gazesmith.motion.assets import models_folder
 from gazesmith.motion.profile import load_persona
@@ -157,6 +159,29 @@ def test_a_lost_frame_is_rendered_alone_and_edits_are_kept(moved, finished, quic
     assert moved.film() == finished.film()
     assert third.read_bytes() == dated
     assert (moved.output / "film à voir.kept-1/frames" / second.name).read_text() == "painted over"
+
+
+def test_a_forced_task_takes_no_old_frame_on_any_attempt(moved, quickly, monkeypatch):
+    forced, found = Conditions(force=True), []
+    step = plan_job(read_job(moved.job), Farm(), forced, lambda done: None).steps[-1]
+
+    def crash(*_):
+        found.append(list(step.folder.partial.rglob("*.png")))
+        raise GazesmithError("Blender crashed.")
+
+    monkeypatch.setattr(task, "_attempt", crash)
+    assert (task.make_task(forced, step).status, found) == ("failed", [[], []])
+
+
+def test_a_frame_added_to_an_image_sequence_counts(moved, quickly):
+    load_scene(moved.scene)
+    Image.new("RGB", (2, 2)).save(moved.scene.with_name("sky_1.png"))
+    sky = bpy.data.images.load("//sky_1.png")
+    sky.source, sky.use_fake_user = "SEQUENCE", True
+    bpy.ops.wm.save_mainfile()
+    plan_job(read_job(moved.job), Farm(), Conditions(), lambda done: None).surveys.save(moved.output)
+    Image.new("RGB", (2, 2)).save(moved.scene.with_name("sky_2.png"))
+    assert all("sky_2.png" in reason for reason in reasons(moved))
 
 
 def test_a_worker_with_another_blender_makes_nothing(moved, quickly, gazesmith):

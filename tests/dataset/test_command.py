@@ -103,6 +103,20 @@ def test_a_larger_count_adds_to_a_dataset(whole, config, gazesmith, tmp_path):
     assert contents(tmp_path / "out") == contents(whole)
 
 
+def test_an_edited_card_is_kept(whole, copy, config, gazesmith):
+    (copy / "README.md").write_text("How to cite us")
+    status, said, _ = gazesmith("dataset", "-n", COUNT, "-o", copy, "--config", config)
+    assert status == 0 and "is now README.md.kept-1" in said
+    assert contents(copy) == contents(whole) | {"README.md.kept-1": b"How to cite us"}
+
+
+def test_a_stopped_run_cannot_be_finished_short_of_its_pictures(copy, config):
+    manifest = json.loads((copy / "dataset.json").read_text())
+    (copy / "dataset.json").write_text(json.dumps(manifest | {"count": 0}))
+    with pytest.raises(GazesmithError, match=f"Give -n {COUNT} or more"):
+        make_dataset(load_config(config), 30, copy, Farm(1))
+
+
 def test_a_file_that_was_cut_short_is_made_again(whole, copy, config):
     (copy / "masks/0000/0000031.png").write_bytes(b"")
     assert make_dataset(load_config(config), COUNT, copy, Farm(1)) == 20

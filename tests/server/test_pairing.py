@@ -13,6 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -230,6 +232,10 @@ def test_a_box_with_a_full_disk_keeps_the_code_for_later(tmp_path):
 
 def test_files_of_format_1_still_pair_the_two_sides(home):
     shutil.copytree(STORED, home)
+    key = ec.derive_private_key(1, ec.SECP256R1())
+    pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    path = home / "lan/identity.pem"
+    path.write_bytes(path.read_bytes().replace(b"$KEY", pem))
     with open_box() as door:
         assert client.hello(replace(box.remembered(), port=door.listener.getsockname()[1]))
         assert [entry.name for entry in door.roster.clients().values()] == ["desk-7"]

@@ -81,14 +81,17 @@ class TaskFolder:
         """The files that are gone, or are no longer as they were made."""
         return [name for name, stamp in receipt.files.items() if not stamp.fits(self.final / name)]
 
-    def prepare(self, recipe: Recipe, reuse: bool) -> None:
-        """Make `partial`. With `reuse` it holds every frame that was finished to this recipe."""
+    def prepare(self, recipe: Recipe, resume: bool) -> None:
+        """Make `partial`. With `resume` it keeps the frames that were begun to this recipe."""
         mark, digest = self.state("recipe"), digest_json(asdict(recipe)).encode()
-        if not (reuse and mark.is_file() and mark.read_bytes() == digest):
+        if not (resume and mark.is_file() and mark.read_bytes() == digest):
             self.discard()
             mark.write_bytes(digest)
         self.partial.mkdir(exist_ok=True)
-        if reuse and (receipt := self.receipt()) and receipt.recipe == recipe:
+
+    def recycle(self, recipe: Recipe) -> None:
+        """Copy into `partial` the frames that an earlier run finished to this recipe."""
+        if (receipt := self.receipt()) and receipt.recipe == recipe:
             for path in self.final.glob(f"{FRAMES}/*.png"):
                 stamp = receipt.files.get(name := relative(path, self.final))
                 if stamp and stamp.fits(path):

@@ -30,6 +30,7 @@ class Survey:
     frames: tuple[int, int]
     ease_frames: float
     files: dict[str, str | None]  # digests of the scene and all that it reads
+    may_grow: bool
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,12 @@ class _Visit:
         files = digest_files(map(Path, found["files"]), self.base) | own
         first, last = found["frames"]
         return Survey(
-            found["characters"], found["cameras"], (first, last), found["ease_frames"], files
+            found["characters"],
+            found["cameras"],
+            (first, last),
+            found["ease_frames"],
+            files,
+            found["may_grow"],
         )
 
     def _open(self, retries: int) -> Contents:
@@ -94,7 +100,7 @@ def survey_scenes(
     questions: list[Callable[[], Any]] = [partial(ask_tools, conditions)]
     for scene, visit in visits.items():
         survey = known.pop(relative(scene, base), None)
-        if survey and not changed_files(survey.files, base):
+        if survey and not (survey.may_grow or changed_files(survey.files, base)):
             known[relative(scene, base)] = survey
         else:
             questions.append(visit)

@@ -71,7 +71,9 @@ def make_task(conditions: Conditions, step: Step) -> Entry:
         for attempt in range(1, task.retries + 2):
             log.write(f"Attempt {attempt} on {platform.node()} ({step.reason})")
             try:
-                folder.prepare(recipe, reuse=attempt > 1 or not conditions.force)
+                folder.prepare(recipe, resume=attempt > 1 or not conditions.force)
+                if not conditions.force:
+                    folder.recycle(recipe)
                 kept = _attempt(step, recipe, conditions, log)
             except (GazesmithError, AddonError, OSError) as error:
                 entry = replace(entry_of(step, "failed"), error=_in_words(error))

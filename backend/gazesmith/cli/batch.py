@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazesmith.cli.console import Device
-from gazesmith.cli.farm import Scheduler, Tls, Workers
+from gazesmith.cli.farm import Scheduler, Tls, Workers, for_workers
 from gazesmith.cli.stages import Blender, stage_bars
 
 if TYPE_CHECKING:
@@ -57,9 +57,7 @@ def batch(
     if workers is None and scheduler is None:
         workers = min(usable_cores(), MOST_WORKERS)
     farm = Farm(workers, scheduler, tls)
-    if blender and blender.exists():  # otherwise it may be on the workers' PATH
-        blender = blender.absolute()
-    conditions = Conditions(blender, device, force)
+    conditions = Conditions(for_workers(blender), device, force)
     wanted = read_job(job, output)
     if only:
         wanted = select(wanted, only)

@@ -7,7 +7,7 @@ import typer
 
 from gazesmith.cli import pack
 from gazesmith.cli.console import progress_bar
-from gazesmith.cli.farm import Scheduler, Tls, Workers
+from gazesmith.cli.farm import Scheduler, Tls, Workers, for_workers
 from gazesmith.errors import GazesmithError
 
 
@@ -53,7 +53,7 @@ def dataset(
     """
     from gazesmith.farm import Farm
 
-    farm = Farm(workers, scheduler, tls)
+    farm, blender = Farm(workers, scheduler, tls), for_workers(blender)
     if eyeballs:
         for flag, value in (("--config", config), ("--preset", preset), ("--renderer", renderer)):
             if value is not None:
@@ -69,7 +69,7 @@ def dataset(
     from gazesmith.dataset.make import make_dataset  # late, so that a bad config is refused at once
 
     with progress_bar("Making pictures") as progress:
-        made = make_dataset(settings, count, output, farm, blender, progress)
+        made = make_dataset(settings, count, output, farm, blender, progress, typer.echo)
     typer.echo(
         f"Pictures in {output}: {count:,}, of which {made:,} new. "
         "contact_sheet.png shows some, and README.md explains the labels."

@@ -17,3 +17,8 @@ Tls = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The cluster's ca.pem, cert.pem and key.pem are in here."),
 ]
+
+
+def for_workers(program: Path | None) -> Path | None:
+    """Workers run in other folders. A name that is no file here may be on their PATH."""
+    return program.absolute() if program and program.exists() else program

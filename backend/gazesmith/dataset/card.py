@@ -42,7 +42,7 @@ def write_card(folder: Folder, count: int, row_of: Callable[[int], Row]) -> None
         versions="\n".join(f"| {name} | {value} |" for name, value in versions.items()),
         config=config_text(config),
     )
-    folder.write(CARD, [card.encode()])
+    folder.rewrite(CARD, [card.encode()])
 
 
 def config_text(config: Config) -> str:

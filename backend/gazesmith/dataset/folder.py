@@ -3,11 +3,12 @@
 Each shard's labels are written after its pictures, in a hidden folder, and stand as its receipt.
 """
 
+import hashlib
+import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,14 @@ _EVENT_COLUMNS = "session,kind,start_s,end_s,amplitude_deg\n"
 
 
 class Folder:
-    def __init__(self, path: Path, config: Config, made_by: dict[str, str]) -> None:
-        self.path, self.config, self.made_by = path, config, made_by
+    def __init__(
+        self,
+        path: Path,
+        config: Config,
+        made_by: dict[str, str],
+        report: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self.path, self.config, self.made_by, self._report = path, config, made_by, report
         self._recipe = json.loads(json.dumps({"config": asdict(config), "made_by": made_by}))
 
     def open(self, count: int) -> None:
@@ -51,6 +58,11 @@ class Folder:
             raise GazesmithError(
                 f"{self.path} already holds {manifest['count']:,} items, and the first {count:,} "
                 "are those that you ask for. Use them, or choose a new folder."
+            )
+        if (begun := self._reach()) > count:
+            raise GazesmithError(
+                f"{self.path} holds item {begun - 1:,} of a larger run that was stopped. "
+                f"Give -n {begun} or more, or choose a new folder."
             )
         for place in ("", f"{_RECEIPTS}/", "images/*/", "masks/*/"):
             for scratch in self.path.glob(f"{place}.{'[0-9a-f]' * 12}.part.*"):
@@ -81,9 +93,9 @@ class Folder:
         def lines(part: str) -> Iterator[bytes]:
             return ("".join(self._receipt(run)[part][: len(run)]).encode() for run in shards)
 
-        self.write(METADATA, lines("rows"))
+        self.rewrite(METADATA, lines("rows"))
         if self.config.sequences is not None:
-            self.write(EVENTS, chain([_EVENT_COLUMNS.encode()], lines("events")))
+            self.rewrite(EVENTS, itertools.chain([_EVENT_COLUMNS.encode()], lines("events")))
 
     def row(self, indices: range, index: int) -> dict[str, Any]:
         return json.loads(self._receipt(indices)["rows"][index - indices.start])
@@ -96,6 +108,28 @@ class Folder:
     def write(self, name: str, parts: Iterable[bytes]) -> None:
         with atomic_path(self.path / name) as scratch, scratch.open("wb") as file:
             file.writelines(parts)
+
+    def rewrite(self, name: str, parts: Iterable[bytes]) -> None:
+        """Write a file that every run writes, first setting it aside if someone has edited it."""
+        path, record = self.path / name, f"{_RECEIPTS}/{name}.sha256"
+        with atomic_path(path) as scratch:
+            with scratch.open("wb") as file:
+                file.writelines(parts)
+            ours = [digest := _digest(scratch)]
+            with suppress(FileNotFoundError):
+                ours.append((self.path / record).read_bytes())
+            if path.exists() and _digest(path) not in ours:
+                names = (path.with_name(f"{name}.kept-{number}") for number in itertools.count(1))
+                kept = path.rename(next(each for each in names if not each.exists()))
+                self._report(f"{path} had been edited, and is now {kept.name}.")
+        self.write(record, [digest])
+
+    def _reach(self) -> int:
+        """One more than the highest index of any picture."""
+        for folder in sorted(self.path.glob(f"images/{'[0-9]' * 4}"), reverse=True):
+            if last := max(folder.glob(f"{'[0-9]' * 7}.png"), default=None):
+                return int(last.stem) + 1
+        return 0
 
     def _receipt(self, indices: range) -> dict[str, Any]:
         return json.loads((self.path / _receipt_name(indices)).read_bytes())
@@ -110,6 +144,11 @@ class Folder:
             if manifest["format"] == FORMAT and is_whole:
                 return manifest
         raise GazesmithError(f"{path} is damaged, or is not Gazesmith's. Choose a new folder.")
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def _receipt_name(indices: range) -> str:

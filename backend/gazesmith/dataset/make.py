@@ -25,13 +25,14 @@ def make_dataset(
     farm: Farm,
     blender: Path | None = None,
     progress: Callable[[float], None] = lambda fraction: None,
+    report: Callable[[str], None] = lambda line: None,
 ) -> int:
     """Bring `output` up to `count` items, and return how many had to be made."""
     if not 1 <= count <= MAX_ITEMS:
         raise GazesmithError(f"-n is {count:,}. Give a number from 1 to {MAX_ITEMS:,}.")
     check_output_folder(output)
     renderer, size = choose_renderer(config, blender), shard_size(config)
-    folder = Folder(output, config, made_by(config, renderer))
+    folder = Folder(output, config, made_by(config, renderer), report)
     shards = [range(start, min(start + size, count)) for start in range(0, count, size)]
     with claim_folder(output):
         folder.open(count)

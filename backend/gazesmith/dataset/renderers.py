@@ -27,7 +27,7 @@ def choose_renderer(config: Config, blender: Path | None = None) -> Renderer:
     if config.renderer == "cycles":
         from gazesmith.dataset.cycles import Cycles
 
-        return Cycles(config.samples, blender and blender.absolute())
+        return Cycles(config.samples, blender)
     if config.renderer == "controleye":
         from gazesmith.dataset.controleye import ControlEye
 

@@ -52,6 +52,7 @@ class Contents(TypedDict):
     characters: list[str]
     cameras: list[str]
     files: list[str]  # that it reads, or would if they were there
+    may_grow: bool  # by a tile or a frame of an image, with no change to any of `files`
     frames: tuple[int, int]
     ease_frames: float  # that a range needs at each end that lies inside the scene
 

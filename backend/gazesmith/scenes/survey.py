@@ -35,6 +35,7 @@ def survey_scene(report: Report, path: str) -> Contents:
         characters=[character.name for character in characters],
         cameras=camera_names(scene),
         files=files_of(Path(path), characters),
+        may_grow=any(image.source in ("TILED", "SEQUENCE") for image in bpy.data.images),
         frames=(scene.frame_start, scene.frame_end),
         ease_frames=EASE_S * scene.render.fps / scene.render.fps_base,
     )
