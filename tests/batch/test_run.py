@@ -179,7 +179,8 @@ def test_a_frame_added_to_an_image_sequence_counts(moved, quickly):
     sky = bpy.data.images.load("//sky_1.png")
     sky.source, sky.use_fake_user = "SEQUENCE", True
     bpy.ops.wm.save_mainfile()
-    plan_job(read_job(moved.job), Farm(), Conditions(), lambda done: None).surveys.save(moved.output)
+    plan = plan_job(read_job(moved.job), Farm(), Conditions(), lambda done: None)
+    plan.surveys.save(moved.output)
     Image.new("RGB", (2, 2)).save(moved.scene.with_name("sky_2.png"))
     assert all("sky_2.png" in reason for reason in reasons(moved))
 

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from curves import looks
 from gazesmith import GazesmithError, blend_profiles, enrich, fit_profile
@@ -69,3 +70,10 @@ def test_profiles_and_personas_of_that_time_perform(old_folder):
     path.write_text(json.dumps(persona))
     assert np.isfinite(enrich(looks(1)).gaze_deg).all()
     assert not blend_profiles([fit_profile(recording), "steady"]).signature.size
+
+
+def test_weights_of_a_later_format_ask_for_an_update(old_folder):
+    folder, _ = old_folder
+    save_file(made_up(SingleEmbedder()), folder / "embedder.safetensors", {"format_version": "2"})
+    with pytest.raises(GazesmithError, match="newer Gazesmith"):
+        load_models("cpu")

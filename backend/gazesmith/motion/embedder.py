@@ -98,7 +98,7 @@ def embed_windows(embedder: nn.Module, velocity_deg_s: Array) -> Array:
     """One embedding for each whole five seconds of (n, 2) velocity."""
     device = next(embedder.parameters()).device
     with torch.inference_mode():
-        batches = windows_of(velocity_deg_s).split(WINDOWS_AT_ONCE)
+        batches = torch.split(windows_of(velocity_deg_s), WINDOWS_AT_ONCE)
         return torch.cat([embedder(batch.to(device)).cpu() for batch in batches]).double().numpy()
 
 

@@ -38,7 +38,7 @@ def load_diffeyesyn(folder: Path) -> tuple[DiffEyeSyn, str]:
 
 def _blind_to_signatures(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """0.1's DiffEyeSyn is today's with zeros for the weights of the inputs that it lacked."""
-    fold = tensors["fold.weight"].unflatten(1, (FOLD, -1))
+    fold = torch.unflatten(tensors["fold.weight"], 1, (FOLD, -1))
     return tensors | {
         "fold.weight": functional.pad(fold, (0, INPUTS - fold.shape[2])).flatten(1),
         "context.0.weight": functional.pad(tensors["context.0.weight"], (0, GRAIN_SIZE)),

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
@@ -33,9 +33,13 @@ def load_weights(network: nn.Module, path: Path) -> str:
 def read_weights(path: Path) -> tuple[dict[str, Tensor], str]:
     """The tensors and their name, for a network whose shape depends on them."""
     try:
+        with safe_open(path, "pt") as file:
+            version = int((file.metadata() or {}).get("format_version", FORMAT_VERSION))
+        if version > int(FORMAT_VERSION):
+            raise GazesmithError(f"{path} is from a newer Gazesmith. Update Gazesmith.")
         content = path.read_bytes()
         return load(content), f"{path.stem}-{hashlib.sha256(content).hexdigest()[:8]}"
-    except (OSError, SafetensorError) as error:
+    except (OSError, SafetensorError, ValueError) as error:
         raise _damaged(path) from error
 
 

@@ -1,9 +1,12 @@
 """Batches for DiffEyeSyn: crops of real and made-up people, each with a profile of its maker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from gazesmith.gaze.track import Array
@@ -126,15 +129,17 @@ def draw_batch(
         person = describe_person(guise.embedding + jitter, guise.habits, guise.signature)
         signals, sound = example.signals[crop], example.sound[crop, None]
         rows.append((signals, sound, signed_deg_s, person, guise.embedding))
-    noise = random.standard_normal((len(rows), length, 2), dtype=np.float32)
-    parts = [
-        torch.from_numpy(np.stack(part)).float().to(device) for part in zip(*rows, strict=True)
-    ]
-    pull_deg_s, sketch_deg_s = parts[0].chunk(2, dim=2)
-    plan = describe_plan(sketch_deg_s, parts[2])
-    return Batch(
-        pull_deg_s, sketch_deg_s, parts[1], plan, *parts[3:], torch.from_numpy(noise).to(device)
+    noise = torch.from_numpy(random.standard_normal((len(rows), length, 2), dtype=np.float32))
+    return _stack(rows, noise.to(device))
+
+
+def _stack(rows: Sequence[tuple[NDArray[Any], ...]], noise: Tensor) -> Batch:
+    signals, sound, signed_deg_s, person, embedding = (
+        torch.from_numpy(np.stack(part)).to(noise) for part in zip(*rows, strict=True)
     )
+    pull_deg_s, sketch_deg_s = signals.chunk(2, dim=2)
+    plan = describe_plan(sketch_deg_s, signed_deg_s)
+    return Batch(pull_deg_s, sketch_deg_s, sound, plan, person, embedding, noise)
 
 
 def _guises(velocity_deg_s: Array, embedder: nn.Module, random: np.random.Generator) -> list[Guise]:

@@ -21,7 +21,7 @@ def texture_loss(
     error would also punish the variety that real holds have.
     """
     (made, made_known), (real, real_known) = (
-        _statistics(velocity.unflatten(1, (2, -1)), held.unflatten(1, (2, -1)))
+        _statistics(torch.unflatten(velocity, 1, (2, -1)), torch.unflatten(held, 1, (2, -1)))
         for velocity, held in ((made_deg_s, made_held), (real_deg_s, real_held))
     )
     error = made - real
