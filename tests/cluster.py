@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 # Left to itself, Dask listens on every interface.
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -16,7 +15,6 @@ LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-d
 @dataclass
 class Cluster:
     address: str
-    log: Path  # the scheduler's
     scheduler: subprocess.Popen
     workers: list[subprocess.Popen]
     add_worker: Callable[[], None]  # returns once it has joined
@@ -62,7 +60,7 @@ def dask_cluster(folder, workers=2, tls=None):
         scheduler = start("scheduler", "--port", "0", "--scheduler-file", details)
         wait_for(lambda: logged("Scheduler at") and details.exists() and details.stat().st_size)
         address = json.loads(details.read_text())["address"]
-        cluster = Cluster(address, folder / "0.log", scheduler, [], add_worker)
+        cluster = Cluster(address, scheduler, [], add_worker)
         for _ in range(workers):
             add_worker()
         yield cluster

@@ -1,6 +1,5 @@
 """Both commands on a real Dask scheduler with two workers, over TLS as the guide sets it up."""
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,7 +12,7 @@ from cluster import dask_cluster, wait_for
 from gazesmith.errors import GazesmithError
 from gazesmith.farm import Farm, run_tasks
 
-pytest.importorskip("distributed", reason="needs the cluster extra")
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 
 MAKE_CERTIFICATES = Path(__file__).resolve().parents[2] / "examples/batch/make-certificates.sh"
 
@@ -50,6 +49,17 @@ def alive(cluster):
     return [worker for worker in cluster.workers if worker.poll() is None]
 
 
+def tasks_held(cluster, tls, worker):
+    security = distributed.Security(
+        tls_ca_file=str(tls / "ca.pem"),
+        tls_client_cert=str(tls / "cert.pem"),
+        tls_client_key=str(tls / "key.pem"),
+    )
+    ports = tuple(f":{each.laddr.port}" for each in psutil.Process(worker.pid).net_connections())
+    with distributed.Client(cluster.address, security=security, set_as_default=False) as client:
+        return sum(len(keys) for at, keys in client.processing().items() if at.endswith(ports))
+
+
 def test_a_batch_outlives_the_worker_that_was_rendering(
     cluster, options, unfilmed, finished, gazesmith
 ):
@@ -72,9 +82,11 @@ def test_a_dataset_outlives_a_worker(cluster, options, gazesmith):
     command = ("dataset", "-n", 80, "--config", "tiny.toml", "-o")
     victim = alive(cluster)[0]
     psutil.Process(victim.pid).suspend()  # so that it still has its task when it dies
+    held = []
 
     def kill_one():
         wait_for(lambda: list(Path("farm").glob("images/**/*.png")))
+        held.append(tasks_held(cluster, options[-1], victim))
         victim.kill()
 
     with meanwhile(kill_one):
@@ -89,8 +101,7 @@ def test_a_dataset_outlives_a_worker(cluster, options, gazesmith):
         }
         for folder in ("farm", "desk")
     )
-    lost = re.findall(r"Remove worker .*processing: (\d+)", cluster.log.read_text())[-1]
-    assert (int(lost) > 0, len(alive(cluster)), len(farm) > 160) == (True, 1, True)
+    assert (held[0] > 0, len(alive(cluster)), len(farm) > 160) == (True, 1, True)
     assert farm == desk
 
 

@@ -131,7 +131,7 @@ def test_a_read_only_and_then_a_full_disk_lose_nothing(unfilmed, finished):
         pytest.skip("needs to mount a tmpfs")
 
     read_only, full, cleared, last = ran.stdout.split("status ")
-    assert ("read-only" in read_only, full[0]) == (True, "1")
+    assert ("read-only" in read_only.lower(), full[0]) == (True, "1")
     assert ("film à voir: failed" in full, "No space left" in full) == (True, True), full
     assert ("1 made" in cleared, last) == (True, "0\n")
     assert "Traceback" not in ran.stdout
