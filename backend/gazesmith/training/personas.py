@@ -1,26 +1,30 @@
 """Personas: profiles of nobody.
 
 Each has habits chosen to read differently on screen. Its embedding and signature are drawn from a
-Gaussian fitted to the training people, given those habits, and drawn again until the embedding is
-like none of them.
+Gaussian fitted to the training people, given those habits. Of the draws whose embedding is like
+none of them, the one whose saccades best show the habits is kept.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from gazesmith.errors import GazesmithError
+from gazesmith.gaze.track import RATE_HZ, Array
 from gazesmith.motion.diffeyesyn import habit_scores
 from gazesmith.motion.embedder import EMBEDDING_SIZE, embed_windows, mean_embedding
 from gazesmith.motion.habits import Habits, movement_habits
 from gazesmith.motion.profile import Profile
-from gazesmith.motion.signature import measure_signature
+from gazesmith.motion.signature import measure_signature, signed_velocity
 from gazesmith.motion.stored import load_embedder
+from gazesmith.motion.tether import sketch_velocity
 from gazesmith.training.corpus import list_recordings
 from gazesmith.training.embedder import velocities
 from gazesmith.training.loop import Run
 
 DRAWS = 1000
+TRIED = 100  # of the draws that are like nobody
 
 # fmt: off
 PERSONAS = {
@@ -66,13 +70,31 @@ def train(run: Run) -> None:
         nearest = (embeddings @ people.T).max(axis=1)
         if not (unlike := np.flatnonzero(nearest < strangers)).size:
             raise GazesmithError(f"Every draw of {persona} is like a real person. Add more people.")
-        first = unlike[0]
+        best = unlike[np.argmin([_misfit(signatures[draw], habits) for draw in unlike[:TRIED]])]
         profile = Profile(
-            habits, embeddings[first], name, np.empty((0, 2)), description,
-            signature=signatures[first],
+            habits, embeddings[best], name, np.empty((0, 2)), description,
+            signature=signatures[best],
         )  # fmt: skip
         profile.save(run.output / "personas" / f"{persona}.json")
         run.report(
-            f"{persona}: cosine {nearest[first]:.2f} with the nearest real person, "
+            f"{persona}: cosine {nearest[best]:.2f} with the nearest real person, "
             f"whose own nearest stranger is typically at {strangers:.2f}"
         )
+
+
+def _misfit(signature: Array, habits: Habits) -> float:
+    """How far the signature's saccades, across and upright, are from that speed and overshoot."""
+    sizes_deg = np.outer(np.geomspace(1.5, 12, 7), (1, -1)).reshape(-1, 1)
+    middle, length = 400.0 * np.arange(1, len(sizes_deg) + 1), 400 * (len(sizes_deg) + 1)
+    # The detector sets its threshold by the noise.
+    noise_deg = np.random.default_rng(0).normal(0, habits.noise_deg / 2, (length + 1, 2))
+    misfit = 0.0
+    for step_deg in (sizes_deg * (1, 0), sizes_deg * (0, 1)):
+        shown = movement_habits(
+            sketch_velocity(middle, step_deg, length)
+            + signed_velocity(signature, middle, step_deg, length)
+            + np.diff(noise_deg, axis=0) * RATE_HZ
+        )
+        shown = replace(habits, speed_ratio=shown.speed_ratio, overshoot_deg=shown.overshoot_deg)
+        misfit += np.square(habit_scores(shown) - habit_scores(habits)).sum()
+    return misfit
