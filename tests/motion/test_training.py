@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from curves import GAZE_DATA, looks, needs_recordings, run_cli, still
 from gazesmith import GazesmithError, enrich, fit_profile
 from gazesmith.gaze.saccades import find_saccades
-from gazesmith.gaze.velocity import to_position, usable_velocity
+from gazesmith.gaze.velocity import to_position
 from gazesmith.motion.assets import models_folder
-from gazesmith.motion.tether import to_pull, to_stray
+from gazesmith.motion.tether import sketch_velocity, to_pull, to_stray
 from gazesmith.training import blink, diffeyesyn, embedder, loop
-from gazesmith.training.variety import vary_saccades
+from gazesmith.training.variety import tracker_noise, vary_saccades
 
 
 @pytest.fixture(scope="module")
@@ -85,8 +85,11 @@ def test_a_resumed_run_equals_an_unbroken_one(corpus, tmp_path, monkeypatch):
 
 
 def test_varied_saccades_are_larger_but_hardly_faster():
-    velocity = usable_velocity(enrich(looks(15, reach_deg=9)))
-    found = find_saccades(to_position(vary_saccades(velocity, np.random.default_rng(0))))
+    random = np.random.default_rng(0)
+    steps_deg = np.diff(random.uniform(-9, 9, (30, 2)), axis=0)
+    velocity = sketch_velocity(500.0 * np.arange(1, 30), steps_deg, 15_000)
+    velocity += 5 * tracker_noise(15_000, random)
+    found = find_saccades(to_position(vary_saccades(velocity, random)))
     assert found.amplitude_deg.max() > 35
     assert found.peak_deg_s.max() < 850
 
