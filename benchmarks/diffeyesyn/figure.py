@@ -6,38 +6,45 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
-from gazesmith.gaze.track import RATE_HZ
+from gazesmith.gaze.track import RATE_HZ, GazeTrack
+from gazesmith.gaze.velocity import to_position
 
+from .rows import Donor
 from .tables import Bench
-from .traits import FREQUENCIES_HZ, dissect
-from .trials import Clips
+from .traits import FREQUENCIES_HZ
+from .trials import FRAME_HZ, Clips
 
-SHOWN = slice(6000, 8000)
-CLOSE_UP = (-60, 240)  # samples about a saccade's middle
+LOOKS_DEG = (-6.0, -3.5, 1.5, 4.0, -6.5, -3.0, 2.0, 0.5, 4.5, 8.0)  # like two lines of reading
+FRAMES_A_LOOK = 6
+CLOSE_UP = slice(400, 640)  # ms, about the second saccade
 DOTS = 2500
 REAL, MADE = "0.6", "#0b62a4"
 
 
 def draw(bench: Bench, path: Path) -> None:
-    """The traces follow one curve. The real one is the recording that the curve came from."""
-    real, made = bench.clips.first, bench.made("curve")
-    source = dissect(real.velocities[made[0].owners[0]])
-    found = source.saccades
-    apart = np.append(np.diff(found.middle) > CLOSE_UP[1], False)
-    middle = int(found.middle[apart & (found.middle > SHOWN.start) & (found.amplitude_deg > 2)][0])
-    near = slice(middle + CLOSE_UP[0], middle + CLOSE_UP[1])
+    """The traces follow a made-up curve, so that the picture holds nobody's recording."""
+    x_deg = np.repeat(LOOKS_DEG, FRAMES_A_LOOK)
+    curve = GazeTrack(np.arange(len(x_deg)) / FRAME_HZ, np.outer(x_deg, (1, 0)))
+    person, real = bench.clips.people[0], bench.clips.first
+    rows = [row for name, row in bench.rows.items() if name != "curve"]
 
-    figure = Figure(figsize=(2.7 * (len(made) + 1), 8.4), layout="constrained")
-    columns = figure.subplots(4, len(made) + 1, sharex="row", sharey="row").T
-    for (trace, close, sequence, spectrum), clips in zip(columns, [real, *made], strict=True):
-        colour = "0.15" if clips is real else MADE
-        movement = source if clips is real else clips.movements[0]
-        x_deg = movement.gaze_deg[SHOWN, 0]
-        trace.plot(np.arange(len(x_deg)) / RATE_HZ, x_deg - x_deg.mean(), color=colour, lw=0.8)
-        trace.set_title(clips.title, fontsize=10.5)
+    figure = Figure(figsize=(2.7 * (len(rows) + 1), 8.4), layout="constrained")
+    columns = figure.subplots(4, len(rows) + 1, sharex="row", sharey="row").T
+    for (trace, close, sequence, spectrum), row in zip(columns, [None, *rows], strict=True):
+        if row:
+            clips, colour = bench.clips.made(row), MADE
+            velocity = row.make(curve, Donor(person.first, person.recordings[0]), 0)
+            made_deg = x_deg[0] + to_position(velocity)[:, 0]
+            trace.plot(np.arange(len(velocity)) / RATE_HZ, made_deg, color=colour, lw=0.8)
+            close.plot(np.r_[CLOSE_UP], velocity[CLOSE_UP, 0], color=colour, lw=0.8)
+            close.set(xlabel="time, ms", ylim=(-100, 450))
+        else:
+            clips, colour = real, "0.15"
+            trace.plot(curve.time_s, x_deg, ".", color=colour, ms=3)
+            close.set_visible(False)
+            sequence.set_title(real.title, fontsize=10.5)
+        trace.set_title(row.title if row else "The curve", fontsize=10.5)
         trace.set_xlabel("time, s")
-        close.plot(range(*CLOSE_UP), movement.velocity[near, 0], color=colour, lw=0.8)
-        close.set(xlabel="time, ms", ylim=(-100, 450))
         for each, shade in ((real, REAL), (clips, colour)):
             sequence.plot(*_main_sequence(each), ".", color=shade, ms=1.5, alpha=0.5)
             levels_db = np.nanmean([movement.spectrum for movement in each.movements], axis=(0, 2))
@@ -49,8 +56,10 @@ def draw(bench: Bench, path: Path) -> None:
             axis.set_major_formatter(ScalarFormatter())
         sequence.set_xticks((0.1, 1, 10), ("0.1", "1", "10"))
     labels = ("x, °", "x velocity, °/s", "peak speed, °/s", "velocity in fixations, dB")
-    for axes, label in zip(columns[0], labels, strict=True):
-        axes.set_ylabel(label)
+    for panels, label in zip(columns.T, labels, strict=True):
+        first = next(axes for axes in panels if axes.get_visible())
+        first.set_ylabel(label)
+        first.tick_params(labelleft=True)
     figure.savefig(path, dpi=90)
 
 
