@@ -28,8 +28,8 @@ def record(config: Config, item: Item, light: Field) -> NDArray[np.uint8]:
     )
     level, overflow = np.empty((2, *light.shape), np.float32)
     _expose(light.ravel(), _gain(light.shape, exposure, vignette), level.ravel(), overflow.ravel())
-    bloom = cv2.GaussianBlur(overflow, (0, 0), blur_px + _BLOOM_PX, dst=overflow)
-    _bend(level.ravel(), bloom.ravel(), _ROOTS ** np.float32(2 / gamma))
+    _spill(overflow, blur_px + _BLOOM_PX)
+    _bend(level.ravel(), overflow.ravel(), _ROOTS ** np.float32(2 / gamma))
     # Blurring after the tone curve leaves each edge halfway between its sides, on its label.
     if blur_px > 0.1:
         cv2.GaussianBlur(level, (0, 0), blur_px, dst=level)
@@ -38,6 +38,15 @@ def record(config: Config, item: Item, light: Field) -> NDArray[np.uint8]:
     stored = np.empty(light.shape, np.uint8)
     _store(level.ravel(), noise, np.array([black, read, shot], np.float32), stored.ravel())
     return stored[..., 0] if light.shape[2] == 1 else stored
+
+
+def _spill(overflow: Field, width_px: float) -> None:
+    """Blur in place. Mostly only the glints overflow, so only the rows about them are touched."""
+    rows = np.flatnonzero(overflow.reshape(len(overflow), -1).max(axis=1))
+    if len(rows):
+        reach = int(4 * width_px) + 2
+        band = overflow[max(rows[0] - reach, 0) : rows[-1] + reach + 1]
+        cv2.GaussianBlur(band, (0, 0), width_px, dst=band)
 
 
 @kernel

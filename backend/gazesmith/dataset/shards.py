@@ -4,14 +4,11 @@ import json
 from dataclasses import dataclass
 from functools import cache
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
 from gazesmith import __version__
 from gazesmith.dataset.config import Config
 from gazesmith.dataset.items import Item, plan_item
 from gazesmith.dataset.labels import describe, file_names
+from gazesmith.dataset.png import encode_png
 from gazesmith.dataset.renderers import sight_of
 from gazesmith.dataset.sensor import record
 from gazesmith.dataset.setups import Renderer
@@ -58,8 +55,10 @@ def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
         for item, rendering in zip(items, renderings, strict=True):
             stop_if_abandoned()
             mask = sight_of(item.setup).labels if rendering.labels is None else rendering.labels
-            pictures = record(config, item, rendering.light), mask
-            shard.files.update(zip(file_names(item.index), map(_png, pictures), strict=True))
+            picture = record(config, item, rendering.light)
+            picture_name, mask_name = file_names(item.index)
+            shard.files[picture_name] = encode_png(picture, noisy=True)
+            shard.files[mask_name] = encode_png(mask, noisy=False)
             shard.rows.append(json.dumps(describe(item, mask), separators=(",", ":")) + "\n")
             shard.events.append(_events(config, item))
     except EyeError as error:
@@ -78,9 +77,3 @@ def _events(config: Config, item: Item) -> str:
         f"{item.session},{kind},{start_s:.3f},{end_s:.3f},{amplitude_deg:.3f}\n"
         for kind, start_s, end_s, amplitude_deg in events
     )
-
-
-def _png(picture: NDArray[np.uint8]) -> bytes:
-    # Given no options, OpenCV uses its quickest compression, which suits noise and masks alike.
-    ordered = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png", ordered)[1].tobytes()

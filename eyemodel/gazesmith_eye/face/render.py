@@ -52,9 +52,10 @@ def render(sight: Sight, lighting: Lighting, colour: bool) -> Field:
 
 
 @cache
-def _packed_grain(size_px: int) -> NDArray[np.int8]:
-    """As bytes, it stays in the processor's cache."""
-    return (grain(size_px) / _GRAIN_STEP).round().clip(-127, 127).astype(np.int8)
+def _packed_grain(size_px: int) -> NDArray[np.int32]:
+    """A texel's three fields as the bytes of one word. The first row and column come again last."""
+    steps = (grain(size_px) / _GRAIN_STEP).round().clip(-127, 127).astype(np.int32) + 128
+    return np.pad((steps << (0, 8, 16)).sum(axis=2).astype(np.int32), (0, 1), "wrap")
 
 
 def _light_vertices(sight: Sight, lighting: Lighting, colour: bool, tile_px: int) -> Field:
@@ -151,17 +152,18 @@ def _shade_skin(
     corners: Array,
     triangles: NDArray[np.int32],
     vertices: Field,
-    tile: NDArray[np.int8],
+    tile: NDArray[np.int32],
     mottling: float,
 ) -> None:
     """A row takes several short passes, since one long one would wait on each result in turn."""
     height, width, channels = picture.shape
     fields = np.zeros((_LIT + channels, width + _RUN), np.float32)
     texels, lit = np.empty((3, width), np.float32), np.empty((2, width), np.float32)
+    words = np.empty((4, width), np.int32)
     planes, one = _fit_planes(corners, triangles, vertices), _single(1)
     for row in range(height):
         _interpolate(fields, planes, nearest[row], row)
-        _look_up(texels, tile, fields[_U], fields[_V])
+        _look_up(texels, words, tile, fields[_U], fields[_V])
         for column in range(width):
             tilt_u, tilt_v = fields[_TILT_U, column], fields[_TILT_V, column]
             slope_u = fields[_RELIEF, column] * texels[0, column]
@@ -215,19 +217,27 @@ def _interpolate(fields: Field, planes: Field, nearest: NDArray[np.int32], row: 
 
 
 @inline
-def _look_up(texels: Field, tile: NDArray[np.int8], us: Field, vs: Field) -> None:
-    """Unsigned indices spare a test for negative ones."""
-    wrap = np.uint32(len(tile) - 1)
+def _look_up(
+    texels: Field, words: NDArray[np.int32], tile: NDArray[np.int32], us: Field, vs: Field
+) -> None:
+    """Fetching has a loop to itself, so that the blending can take many pixels at once."""
+    wrap, one = np.uint64(len(tile) - 2), np.uint64(1)  # unsigned spares a test for negatives
     for column in range(texels.shape[1]):
-        left, top = np.uint32(us[column]), np.uint32(vs[column])
-        u, v = us[column] - _single(left), vs[column] - _single(top)
-        right, bottom = np.uint32(left + 1) & wrap, np.uint32(top + 1) & wrap
-        left, top = left & wrap, top & wrap
-        for field in range(3):
-            above, below = _single(tile[top, left, field]), _single(tile[bottom, left, field])
-            above += (_single(tile[top, right, field]) - above) * u
-            below += (_single(tile[bottom, right, field]) - below) * u
+        left, top = np.uint64(np.int32(us[column])) & wrap, np.uint64(np.int32(vs[column])) & wrap
+        words[0, column], words[1, column] = tile[top, left], tile[top, left + one]
+        words[2, column], words[3, column] = tile[top + one, left], tile[top + one, left + one]
+    for field in range(3):
+        for column in range(texels.shape[1]):
+            u, v = us[column] - np.floor(us[column]), vs[column] - np.floor(vs[column])
+            above, below = _byte(words[0, column], field), _byte(words[2, column], field)
+            above += (_byte(words[1, column], field) - above) * u
+            below += (_byte(words[3, column], field) - below) * u
             texels[field, column] = (above + (below - above) * v) * _single(_GRAIN_STEP)
+
+
+@inline
+def _byte(word: int, field: int) -> Any:
+    return _single(np.int32(((word >> (8 * field)) & 255) - 128))
 
 
 def _dot(first: Field, second: Field) -> Field:
