@@ -6,12 +6,14 @@ Every worker has one thread. A short run first compiles the kernels, and is not 
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+ROUNDS = 3  # a virtual machine's speed wanders from minute to minute
 CYCLES_COUNT = 4
 MEMORY_COUNTS = 1_000, 10_000
 SMALL = "[camera]\nsize_px = [64, 48]"
@@ -48,9 +50,11 @@ def run(count: int, workers: int, settings: str = "") -> tuple[float, list[float
 
 
 def speed(count: int) -> None:
-    two, one = run(count, 2)[0], run(count, 1)[0]
-    print(f"{count} pictures of 640 x 480: {two:.1f} a second with two workers, {one:.1f} with one")
-    print(f"Two workers are {two / one:.2f} times as fast as one")
+    rounds = [(run(count, 2)[0], run(count, 1)[0]) for _ in range(ROUNDS)]
+    for two, one in rounds:
+        print(f"{count} of 640 x 480: {two:.1f} a second with two workers, {one:.1f} with one")
+    two, one = map(statistics.median, zip(*rounds, strict=True))
+    print(f"Medians: {two:.1f} and {one:.1f}, so two workers are {two / one:.2f} times as fast")
     cycles = run(CYCLES_COUNT, 2, "renderer = 'cycles'\nsamples = 32")[0]
     print(
         f"Cycles at 32 samples: {cycles:.3f} a second, and the tracer {two / cycles:.0f} times that"
