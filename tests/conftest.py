@@ -6,8 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 pytest_plugins = ["real_server"]
+
+# Hypothesis also draws the numbers that it finds in whichever of our modules are loaded, so even a
+# seeded test would get other examples after other tests. It has no setting for this.
+providers._get_local_constants = lambda: providers._local_constants
 
 SHARED_RIGS = Path(__file__).resolve().parents[2] / "shared" / "data" / "rigs"
 

@@ -46,7 +46,8 @@ def test_an_outline_has_the_tracers_labels(azimuth_deg, elevation_deg, pupil_rad
 def test_a_disc_has_its_ellipses_area_and_centre(x, y, a, flatness, degrees):
     cover = disc(np.array([x, y, a, a * flatness, degrees]), (64, 64))
     rows, columns = np.indices(cover.shape)
-    assert cover.sum() == pytest.approx(np.pi * a * a * flatness, abs=1)
+    # Sampling at pixels' centres gains or loses about two, where an edge runs along the grid.
+    assert cover.sum() == pytest.approx(np.pi * a * a * flatness, abs=2.5)
     centre = [np.average(axis, weights=cover) for axis in (columns, rows)]
     assert centre == pytest.approx([x, y], abs=0.1)
 

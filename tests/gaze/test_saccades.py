@@ -30,7 +30,9 @@ def test_fick_angles_and_listings_law(x_deg, y_deg):
 def test_a_saccade_in_noise_is_found_and_measured(size_deg, angle, middle):
     step_deg = size_deg * np.array([[np.cos(angle), np.sin(angle)]])
     noise_deg = np.random.default_rng(0).normal(0, 0.006, (1000, 2))
-    found = find_saccades(to_position(sketch_velocity([middle], step_deg, 1000)) + noise_deg)
+    found = find_saccades(
+        to_position(sketch_velocity(np.array([middle]), step_deg, 1000)) + noise_deg
+    )
     np.testing.assert_allclose(found.step_deg, step_deg, atol=0.05)
     assert found.middle[0] == pytest.approx(middle, abs=1)
     assert found.peak_deg_s[0] == pytest.approx(typical_peak_deg_s(size_deg), rel=0.15)

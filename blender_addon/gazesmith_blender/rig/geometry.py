@@ -115,7 +115,7 @@ def blended(matrices: Array, weight: float) -> Array:
 def unblended(matrices: Array, weight: float) -> Array:
     """The inverse of `blended`, as far as the weight can reach."""
     aim = turns = matrices
-    for _ in range(8 if weight < 1 else 0):
+    for _ in range(12 if weight < 1 else 0):
         # Exact but for the squashing of a partly weighted ball, which the next round allows for.
         vectors = rotation_vector(quaternion(aim))
         shown = length(vectors)[..., None]
