@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
+from gazesmith import enrich
 from gazesmith.gaze.track import RATE_HZ, GazeTrack
-from gazesmith.gaze.velocity import to_position
+from gazesmith.gaze.velocity import to_position, usable_velocity
 
 from .rows import Donor
 from .tables import Bench
@@ -22,20 +23,24 @@ REAL, MADE = "0.6", "#0b62a4"
 
 
 def draw(bench: Bench, path: Path) -> None:
-    """The traces follow a made-up curve, so that the picture holds nobody's recording."""
+    """The traces put a persona into a made-up curve, so that they hold nobody's recording."""
     x_deg = np.repeat(LOOKS_DEG, FRAMES_A_LOOK)
     curve = GazeTrack(np.arange(len(x_deg)) / FRAME_HZ, np.outer(x_deg, (1, 0)))
-    person, real = bench.clips.people[0], bench.clips.first
+    still = GazeTrack(np.array([0.0, 30.0]), np.zeros((2, 2)))
+    donor = Donor(usable_velocity(enrich(still, profile="steady", style="reading")))
+    real = bench.clips.first
     rows = [row for name, row in bench.rows.items() if name != "curve"]
 
     figure = Figure(figsize=(2.7 * (len(rows) + 1), 8.4), layout="constrained")
-    columns = figure.subplots(4, len(rows) + 1, sharex="row", sharey="row").T
+    columns = figure.subplots(4, len(rows) + 1, sharex="row", sharey="row", squeeze=False).T
     for (trace, close, sequence, spectrum), row in zip(columns, [None, *rows], strict=True):
         if row:
             clips, colour = bench.clips.made(row), MADE
-            velocity = row.make(curve, Donor(person.first, person.recordings[0]), 0)
-            made_deg = x_deg[0] + to_position(velocity)[:, 0]
-            trace.plot(np.arange(len(velocity)) / RATE_HZ, made_deg, color=colour, lw=0.8)
+            velocity = row.make(curve, donor, 0)
+            time_s, made_deg = np.arange(len(velocity)) / RATE_HZ, to_position(velocity)[:, 0]
+            # A velocity does not say where it starts.
+            made_deg -= np.median(made_deg - np.interp(time_s, curve.time_s, x_deg))
+            trace.plot(time_s, made_deg, color=colour, lw=0.8)
             close.plot(np.r_[CLOSE_UP], velocity[CLOSE_UP, 0], color=colour, lw=0.8)
             close.set(xlabel="time, ms", ylim=(-100, 450))
         else:
@@ -57,7 +62,7 @@ def draw(bench: Bench, path: Path) -> None:
         sequence.set_xticks((0.1, 1, 10), ("0.1", "1", "10"))
     labels = ("x, °", "x velocity, °/s", "peak speed, °/s", "velocity in fixations, dB")
     for panels, label in zip(columns.T, labels, strict=True):
-        first = next(axes for axes in panels if axes.get_visible())
+        first = next((axes for axes in panels if axes.get_visible()), panels[0])
         first.set_ylabel(label)
         first.tick_params(labelleft=True)
     figure.savefig(path, dpi=90)
