@@ -12,7 +12,8 @@ packages='import sysconfig; print(sysconfig.get_path("purelib"))'
 # All that needs no Blender, since bpy 5.0 is built against numpy 1.
 [ $# -gt 0 ] || set -- tests/dataset tests/eye tests/gaze tests/imaging tests/motion tests/server \
     tests/release/test_stored_motion.py tests/release/test_stored_outputs.py \
-    --ignore tests/dataset/test_cycles.py --ignore tests/dataset/test_pack.py
+    --ignore tests/dataset/test_cycles.py --ignore tests/dataset/test_pack.py \
+    --deselect tests/server/test_studio_network.py::test_the_installed_add_on
 
 python -m venv --without-pip "$environment"
 own=$("$environment/bin/python" -c "$packages")
