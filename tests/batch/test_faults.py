@@ -23,6 +23,7 @@ def test_a_killed_coordinator_leaves_no_orphan_and_is_resumed(
     alone = {"TMPDIR": str(scratch), "GAZESMITH_CONNECTION": ""}
     process = unfilmed.start("--device", "cpu", env=os.environ | alone)
     unfilmed.wait_for_frames(2, process)
+    running(process, "entry.py")[0].suspend()  # or so short a film might be done before the kill
     descendants = process.children(recursive=True)
     loaded = " ".join(region.path for region in process.memory_maps())
     process.kill()
