@@ -12,7 +12,7 @@ from cluster import dask_cluster, wait_for
 from gazesmith.errors import GazesmithError
 from gazesmith.farm import Farm, run_tasks
 
-distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+pytest.importorskip("distributed", reason="needs the cluster extra")
 
 MAKE_CERTIFICATES = Path(__file__).resolve().parents[2] / "examples/batch/make-certificates.sh"
 
@@ -50,13 +50,10 @@ def alive(cluster):
 
 
 def tasks_held(cluster, tls, worker):
-    security = distributed.Security(
-        tls_ca_file=str(tls / "ca.pem"),
-        tls_client_cert=str(tls / "cert.pem"),
-        tls_client_key=str(tls / "key.pem"),
-    )
+    from gazesmith.farm.cluster import _connect  # needs the cluster extra
+
     ports = tuple(f":{each.laddr.port}" for each in psutil.Process(worker.pid).net_connections())
-    with distributed.Client(cluster.address, security=security, set_as_default=False) as client:
+    with _connect(cluster.address, tls) as client:
         return sum(len(keys) for at, keys in client.processing().items() if at.endswith(ports))
 
 
