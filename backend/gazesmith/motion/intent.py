@@ -8,8 +8,16 @@ from scipy.spatial.transform import Rotation
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.angles import head_rotation
-from gazesmith.gaze.track import Array, GazeTrack, interpolate, runs
-from gazesmith_blender.protocol.performance import Ban, Curve, Event
+from gazesmith.gaze.track import Array, GazeTrack, Indices, interpolate, runs
+from gazesmith_blender.protocol.performance import (
+    HEAD_LIMITS_DEG,
+    Ban,
+    Curve,
+    Event,
+    Notes,
+    Range,
+    Target,
+)
 from gazesmith_blender.protocol.validation import MAX_SPAN_S
 
 LATEST_S = 1e10  # past this a float no longer holds microseconds
@@ -41,6 +49,11 @@ class Intent:
     bans: tuple[Ban, ...] = ()
     cuts_s: tuple[float, ...] | None = None  # None cuts at the two ends
     recording: Curve | None = None  # its lids, pupils and head are kept, and its noise is not
+    ranges: tuple[Range, ...] = ()
+    cues: Notes = field(default_factory=Notes)  # `plan.notes` puts them under the animator's own
+    targets: dict[str, Target] = field(default_factory=dict)
+    keyed: Array | None = None  # 1 where the animator's keys have the eyes, and no cue may
+    head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG
 
     @classmethod
     def following(cls, curve: Curve) -> Self:
@@ -56,6 +69,11 @@ class Intent:
         """The limits as two rows: the lowest x and y, then the highest."""
         return np.reshape(self.limits_deg, (2, 2)).T
 
+    def reach_at(self, at_s: Array) -> Array:
+        """As `reach_deg`, (2, n, 2), with as much of the head's turn as its amount allows."""
+        head_deg = np.reshape(self.head_limits_deg, (2, 2)).T[:, None]
+        return self.reach_deg[:, None] + self.dial("head", at_s, 0.0)[:, None] * head_deg
+
     def cuts(self) -> tuple[float, ...]:
         """When a shot opens or closes, which it never does in one of our glances or blinks."""
         return tuple(self.time_s[[0, -1]].tolist()) if self.cuts_s is None else self.cuts_s
@@ -69,11 +87,34 @@ class Intent:
         room = MOST_GAIN[name] - 1
         return np.minimum(amount, 1) + room * np.tanh(np.maximum(amount - 1, 0) / room)
 
+    def weight(self, kind: str, at_s: Array, name: str = "") -> Array:
+        """From 0 to 1: how far the ranges of this kind and name hold, under those that follow."""
+        weight = np.zeros(len(at_s))
+        for note in (each for each in self.ranges if each.kind == kind):
+            inside, share = faded_in(note, at_s)
+            weight[inside] += share * ((note.name == name) - weight[inside])
+        return weight
+
     def banned(self, kind: str) -> list[tuple[float, float]]:
         return [(ban.start_s, ban.end_s) for ban in self.bans if ban.kind == kind]
 
     def in_shot(self, events: list[Event]) -> list[Event]:
         return [event for event in events if self.time_s[0] <= event.time_s <= self.time_s[-1]]
+
+
+def span_s(note: Range) -> tuple[float, float]:
+    return note.start_s, LATEST_S if note.end_s is None else note.end_s
+
+
+def faded_in(note: Range, at_s: Array) -> tuple[Indices, Array]:
+    """Which of these times are in a range, and how far it has faded in at each of them."""
+    start_s, end_s = span_s(note)
+    inside = np.flatnonzero((at_s >= start_s) & (at_s < end_s))
+    blend_s = min(note.blend_s, (end_s - start_s) / 2)
+    if not blend_s:
+        return inside, np.ones(len(inside))
+    depth = np.minimum(np.minimum(at_s[inside] - start_s, end_s - at_s[inside]) / blend_s, 1)
+    return inside, depth**2 * (3 - 2 * depth)
 
 
 def event_id(kind: str, time_s: float) -> str:

@@ -14,7 +14,7 @@ from gazesmith.motion.intent import Intent, bridged_gaze_deg
 from gazesmith.motion.perform import Performance, perform
 from gazesmith.motion.plan.style import parse_style, shipped_style
 from gazesmith.motion.profile.store import DEFAULT_PERSONA, load_persona, parse_profile
-from gazesmith_blender.protocol.performance import Curve, Shot, Take
+from gazesmith_blender.protocol.performance import Curve, Shot, Take, Target
 
 RIG_PUPIL_MM = (1.5, 8.5)
 
@@ -64,6 +64,16 @@ def intent_of(shot: Shot) -> Intent:
         removed=frozenset(shot.removed),
         bans=shot.bans,
         cuts_s=shot.cuts_s,
+        ranges=shot.ranges,
+        cues=shot.cues,
+        targets={
+            name: Target(
+                interpolate(line.time_s, shot.time_s, target.face_deg), along(target.distance_m)
+            )
+            for name, target in shot.targets.items()
+        },
+        keyed=along(shot.keyed),
+        head_limits_deg=shot.head_limits_deg,
     )
 
 

@@ -171,7 +171,10 @@ class _Walk:
             if isinstance(part, bpy.types.ShapeKey):
                 yield from self._settings(part, ("value", "mute"))
             elif isinstance(part, Dials):
-                yield from self._settings(part, Dials.__annotations__)
+                # Head counts once it is raised, so that layers from before it stay fresh.
+                raised = animation.unless_animated(f"{DIALS_PATH}.head", part.head)
+                names = [name for name in Dials.__annotations__ if raised or name != "head"]
+                yield from self._settings(part, names)
             elif isinstance(part, Object | bpy.types.PoseBone):
                 yield from self._joint(part)
 

@@ -161,6 +161,7 @@ class Dials(PropertyGroup):
     pupils: _amount("Pupils", "How much the pupils change")
     brightness: _level("Brightness", "Light on the face: 0 night, 0.5 a room, 1 sunshine", 0.5)
     arousal: _level("Arousal", "0 is calm; more widens the pupils", 0.0)
+    head: _level("Head", "The head's share of each look: 0 leaves it to you, 1 is a person's", 0.0)
 
 
 @bpy.app.handlers.persistent

@@ -1,10 +1,12 @@
-"""What the add-on and the backend both speak of: a shot, its take, a curve and an event.
+"""What the add-on and the backend both speak of: a shot, its notes, its take and a curve.
 
 Directions are lines of sight in the head's frame, in degrees and in Fick order: x turns to the
 looker's own right, then y turns up. The head's axes are +X right, +Y forward and +Z up. Torsion is
 the Fick roll about the line of sight, positive clockwise as the looker sees it, so an eye's
 rotation is Rz(-x) @ Rx(y) @ Ry(torsion). Pairs of eyes are ordered left, right. Times are
 seconds on the take's own clock, so that a moment draws the same random numbers in every request.
+
+In a shot, "the head" is the head as the animator has it, before any turn that the Head amount adds.
 """
 
 from dataclasses import dataclass, field
@@ -16,22 +18,65 @@ PROTOCOL_VERSION = 1
 
 Array = NDArray[np.float64]
 
-AMOUNT_NAMES = ("darts", "micro", "blinks", "lid_follow", "pupils")
+# One that a shot leaves out is 1, but for "head", which is 0 and goes no higher than 1.
+AMOUNT_NAMES = ("darts", "micro", "blinks", "lid_follow", "pupils", "head")
+RANGE_KINDS = ("style", "mood", "target", "contact", "speaking")
+MOODS = ("nervous", "calm", "focused", "distracted")
 SIGNALS = ("tracker", "eye")
 REST_PUPIL_MM = 4.0
+HEAD_LIMITS_DEG = (-70.0, 70.0, -40.0, 40.0)  # yaw, yaw, pitch, pitch
 
 
 @dataclass(frozen=True)
 class Event:
-    """One thing that the eyes do."""
+    """One thing that the eyes or the head do. A glance is a dart whose place and stay are given.
 
-    kind: str  # "shift", "dart", "microsaccade" or "blink"
+    A nod or a beat starts at `time_s`, turns the head by `x_deg` and `y_deg`, and comes back, all
+    within `duration_s`. A beat is the quick accent on a stressed word.
+    """
+
+    kind: str  # "shift", "dart", "microsaccade", "blink", "nod" or "beat"
     id: str  # the same in every request with this seed and style
     time_s: float  # a saccade's middle, or the moment when a blink is most closed
     duration_s: float = 0.0  # for a dart, how long it stays away; if added, 0 leaves it to us
     x_deg: float = 0.0  # a dart's place beside the eye line, or another saccade's step;
     y_deg: float = 0.0  # an added dart with both at 0 leaves its place to the seed
     closure: float = 1.0  # for a blink: 1 is shut
+    count: int = 1  # of blinks or nods in a row: 2 is a double blink
+    target: str = ""  # for a dart: one of the shot's targets, in place of x_deg and y_deg
+
+
+@dataclass(frozen=True)
+class Range:
+    """A note on a stretch of time. Of two of one kind, the later in the list wins.
+
+    "style" plays the shipped style `name`. "mood" scales the rates of darts and blinks as the mood
+    `name` does. "target" looks at the shot's target `name`. "contact" keeps the style's darts on
+    the face. "speaking" says that the character talks.
+    """
+
+    kind: str
+    start_s: float
+    end_s: float | None = None  # None goes on to the end
+    name: str = ""
+    amount: float = 1.0  # of a mood: 0 to 2
+    blend_s: float = 0.5  # a style or a mood fades in and out over this long, inside the range
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What a director could ask of one character."""
+
+    ranges: tuple[Range, ...] = ()
+    events: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True)
+class Target:
+    """Something to look at, at a shot's N times."""
+
+    face_deg: Array  # (N, 3, 2): towards its eyes and its mouth; a thing has one point thrice
+    distance_m: Array | None = None  # (N,)
 
 
 @dataclass(frozen=True)
@@ -87,12 +132,17 @@ class Shot:
     style_toml: str = ""  # the text of a style file, in place of the shipped one
     signal: str = "eye"  # or "tracker"
     seed: int = 0
-    added: tuple[Event, ...] = ()  # the animator's own darts and blinks; a move is remove + add
+    added: tuple[Event, ...] = ()  # the animator's own events; a move is remove + add
     removed: tuple[str, ...] = ()  # ids of the backend's darts and blinks to leave out
     bans: tuple[Ban, ...] = ()
     recorded: Recorded | None = None
     cuts_s: tuple[float, ...] | None = None  # no dart or blink spans one; None is the two ends
     curve: Curve | None = None  # followed from the first moment, in place of the eyes and the head
+    ranges: tuple[Range, ...] = ()  # the animator's own
+    cues: Notes = Notes()  # from dialogue: the animator's keys, notes and edits all win over them
+    targets: dict[str, Target] = field(default_factory=dict)  # by the names that notes use
+    keyed: Array | None = None  # (N,): 1 where the animator's keys have the eyes, and no cue may
+    head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG  # of the turn that we add
 
 
 @dataclass(frozen=True)

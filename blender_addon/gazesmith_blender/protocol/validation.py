@@ -3,18 +3,33 @@
 import numpy as np
 
 from ..core.errors import AddonError
-from .performance import AMOUNT_NAMES, SIGNALS, Array, Curve, Event, Shot, Take
+from .performance import (
+    AMOUNT_NAMES,
+    MOODS,
+    RANGE_KINDS,
+    SIGNALS,
+    Array,
+    Curve,
+    Event,
+    Range,
+    Shot,
+    Take,
+)
 
 MAX_SPAN_S = 3600.0
 MAX_SAMPLES = 1_000_000
 MAX_EDITS = 20_000
 MAX_TEXT_CHARACTERS = 8_000_000
 MAX_SEED = 2**31 - 1
+MAX_EVENT_S = 60.0
+MAX_REPEATS = 8
+MAX_TARGETS = 64
 
 _MAX_TIME_S = 1e7
 _MAX_DISTANCE = 1e12
 _MAX_VALUE = 1e7
-_EDITABLE_KINDS = ("dart", "blink")
+_BANNED_KINDS = ("dart", "blink")
+_EDITABLE_KINDS = (*_BANNED_KINDS, "nod", "beat")
 _EVENT_KINDS = ("shift", "microsaccade", *_EDITABLE_KINDS)
 
 
@@ -52,14 +67,17 @@ def check_shot(shot: Shot) -> None:
         check_curve(shot.curve)
     for name, values in shot.amounts.items():
         _check_choice("An amount", name, AMOUNT_NAMES)
-        _check_array(f"The amount {name}", values, (count,), 0, 4)
+        _check_array(f"The amount {name}", values, (count,), 0, 1 if name == "head" else 4)
+    _check_array("keyed", shot.keyed, (count,), 0, 1)
+    _check_range("The number of targets", len(shot.targets), 0, MAX_TARGETS)
+    for target in shot.targets.values():
+        _check_array("A target's face_deg", target.face_deg, (count, 3, 2), -360, 360)
+        _check_array("A target's distance_m", target.distance_m, (count,), 1e-9, _MAX_DISTANCE)
 
     _check_range("fps", shot.fps, 0.01, 10_000)
     _check_range("eye_separation_m", shot.eye_separation_m, 0, _MAX_DISTANCE)
-    _check_range("limits_deg", np.array(shot.limits_deg), -180, 180)
-    left, right, down, up = shot.limits_deg
-    if left > right or down > up:
-        raise ProtocolError("limits_deg must be the lowest and highest x, then the same for y.")
+    _check_limits("limits_deg", shot.limits_deg)
+    _check_limits("head_limits_deg", shot.head_limits_deg)
     if not 0 <= shot.seed <= MAX_SEED:
         raise ProtocolError(f"seed must be from 0 to {MAX_SEED}.")
     _check_choice("signal", shot.signal, SIGNALS)
@@ -104,17 +122,48 @@ def _check_recorded(closure: Array | None, pupil_mm: Array | None, count: int) -
     _check_array("pupil_mm", pupil_mm, (count,), 0, 20)
 
 
+def _check_limits(name: str, limits_deg: tuple[float, float, float, float]) -> None:
+    _check_range(name, np.array(limits_deg), -180, 180)
+    left, right, down, up = limits_deg
+    if left > right or down > up:
+        raise ProtocolError(f"{name} must be the lowest and highest x, then the same for y.")
+
+
 def _check_edits(shot: Shot) -> None:
     cuts_s = shot.cuts_s or ()
-    if len(shot.added) + len(shot.removed) + len(shot.bans) + len(cuts_s) > MAX_EDITS:
+    events, ranges = shot.added + shot.cues.events, shot.ranges + shot.cues.ranges
+    if sum(map(len, (events, ranges, shot.removed, shot.bans, cuts_s))) > MAX_EDITS:
         raise ProtocolError(f"A shot can have at most {MAX_EDITS:,} edits. Split it into ranges.")
     _check_range("cuts_s", np.array(cuts_s), -_MAX_TIME_S, _MAX_TIME_S)
-    for event in shot.added:
-        _check_event(event, _EDITABLE_KINDS, 60.0)
+    for event in events:
+        _check_event(event, _EDITABLE_KINDS, MAX_EVENT_S)
+        if event.target:
+            _check_target(event.target, shot)
+    for note in ranges:
+        _check_note(note, shot)
     for ban in shot.bans:
-        _check_choice("A ban's kind", ban.kind, _EDITABLE_KINDS)
+        _check_choice("A ban's kind", ban.kind, _BANNED_KINDS)
         _check_range("A ban's start_s", ban.start_s, -_MAX_TIME_S, _MAX_TIME_S)
         _check_range("A ban's end_s", ban.end_s, ban.start_s, _MAX_TIME_S)
+
+
+def _check_note(note: Range, shot: Shot) -> None:
+    _check_choice("A range's kind", note.kind, RANGE_KINDS)
+    _check_range("A range's start_s", note.start_s, -_MAX_TIME_S, _MAX_TIME_S)
+    if note.end_s is not None:
+        _check_range("A range's end_s", note.end_s, note.start_s, _MAX_TIME_S)
+    _check_range("A range's amount", note.amount, 0, 2)
+    _check_range("A range's blend_s", note.blend_s, 0, MAX_EVENT_S)
+    _check_range("The length of a range's name", len(note.name), 0, 200)
+    if note.kind == "mood":
+        _check_choice("A mood", note.name, MOODS)
+    if note.kind == "target":
+        _check_target(note.name, shot)
+
+
+def _check_target(name: str, shot: Shot) -> None:
+    if name not in shot.targets:
+        raise ProtocolError(f"A note looks at {name[:40]!r}, which is not among the targets.")
 
 
 def _check_event(event: Event, kinds: tuple[str, ...], max_duration_s: float) -> None:
@@ -125,6 +174,7 @@ def _check_event(event: Event, kinds: tuple[str, ...], max_duration_s: float) ->
         ("x_deg", event.x_deg, -360, 360),
         ("y_deg", event.y_deg, -360, 360),
         ("closure", event.closure, 0, 1),
+        ("count", event.count, 1, MAX_REPEATS),
     ):
         # A take holds thousands of events, and numpy is slow on single numbers.
         if not low <= value <= high:
