@@ -17,9 +17,11 @@ from gazesmith.motion.model.signature import measure_signature, signature_veloci
 from gazesmith.motion.model.template import template_velocity
 from gazesmith.motion.model.trained import load_embedder
 from gazesmith.motion.profile.habits import Habits, habit_scores, movement_habits
+from gazesmith.motion.profile.persona import POPULATION_FILE
 from gazesmith.motion.profile.store import Profile, profile_to_json
 from gazesmith.training.loop import Run
 from gazesmith.training.motion.corpus import READERS, list_recordings, velocities
+from gazesmith.training.motion.population import fit_population, without_lookalikes
 
 DRAWS = 1000
 TRIED = 100  # of the draws that are like nobody
@@ -47,7 +49,8 @@ def train(run: Run) -> None:
     embedder, name = load_embedder(run.output)
     embedder.to(run.device)
     by_person, traits, scores = defaultdict(list), [], []
-    for recording, velocity in velocities(list_recordings(run.data, "train", READERS)).items():
+    readings = velocities(list_recordings(run.data, "train", READERS))
+    for recording, velocity in readings.items():
         embedding = mean_embedding(embed_windows(embedder, velocity))
         by_person[recording.person].append(embedding)
         traits.append(np.append(embedding, measure_signature(velocity)))
@@ -79,6 +82,11 @@ def train(run: Run) -> None:
             f"{persona}: cosine {nearest[best]:.2f} with the nearest real person, "
             f"whose own nearest stranger is typically at {strangers:.2f}"
         )
+
+    population, likeness = without_lookalikes(fit_population(readings, traits, name), people)
+    with run.saving(POPULATION_FILE) as path:
+        path.write_bytes(population.to_bytes())
+    run.report(f"Fresh personas: {population.unlike.sum():,}, all under a cosine of {likeness:.2f}")
 
 
 def _misfit(signature: Array, habits: Habits) -> float:
