@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gazesmith.capture.ellipses import outside_in_window_px
+from gazesmith.capture.ellipses import ellipse_mask, outside_in_window_px
+from gazesmith.capture.measurement import Measurement
 from gazesmith.media.filters import (
     COARSE,
     Mask,
@@ -50,6 +51,13 @@ class Glint:
     def outside_px(self, window: Window, stretch: float = 1.0) -> Plane:
         ellipse = np.array([self.x, self.y, stretch * self.a, self.b, self.deg])
         return outside_in_window_px(ellipse, window)
+
+
+def glints_of(picture: Picture, eye: Measurement) -> list[Glint]:
+    """Those on the cornea of an open eye."""
+    assert eye.iris is not None
+    cornea = ellipse_mask(picture.shape, eye.iris, 1.1) & (eye.opening > 0.5)
+    return find_glints(picture, cornea, float(eye.iris[2]))
 
 
 def find_glints(picture: Picture, opening: NDArray[Any], iris_radius_px: float) -> list[Glint]:
