@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.angles import head_rotation
-from gazesmith.gaze.track import Array, GazeTrack, Indices, interpolate, runs
+from gazesmith.gaze.track import Array, GazeTrack, interpolate, runs
 from gazesmith_blender.protocol.performance import (
     HEAD_LIMITS_DEG,
     Ban,
@@ -53,6 +53,7 @@ class Intent:
     cues: Notes = field(default_factory=Notes)  # `plan.notes` puts them under the animator's own
     targets: dict[str, Target] = field(default_factory=dict)
     keyed: Array | None = None  # 1 where the animator's keys have the eyes, and no cue may
+    eye_separation_m: float = 0.063  # in the units of the targets' distances
     head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG
 
     @classmethod
@@ -88,7 +89,7 @@ class Intent:
         return np.minimum(amount, 1) + room * np.tanh(np.maximum(amount - 1, 0) / room)
 
     def weight(self, kind: str, at_s: Array, name: str = "") -> Array:
-        """From 0 to 1: how far the ranges of this kind and name hold, under those that follow."""
+        """From 0 to 1: how far ranges of this kind and name hold, at these rising times."""
         weight = np.zeros(len(at_s))
         for note in (each for each in self.ranges if each.kind == kind):
             inside, share = faded_in(note, at_s)
@@ -106,13 +107,13 @@ def span_s(note: Range) -> tuple[float, float]:
     return note.start_s, LATEST_S if note.end_s is None else note.end_s
 
 
-def faded_in(note: Range, at_s: Array) -> tuple[Indices, Array]:
-    """Which of these times are in a range, and how far it has faded in at each of them."""
+def faded_in(note: Range, at_s: Array) -> tuple[slice, Array]:
+    """Which of these rising times are in a range, and how far it has faded in at each of them."""
     start_s, end_s = span_s(note)
-    inside = np.flatnonzero((at_s >= start_s) & (at_s < end_s))
+    inside = slice(*np.searchsorted(at_s, (start_s, end_s)))
     blend_s = min(note.blend_s, (end_s - start_s) / 2)
     if not blend_s:
-        return inside, np.ones(len(inside))
+        return inside, np.ones_like(at_s[inside])
     depth = np.minimum(np.minimum(at_s[inside] - start_s, end_s - at_s[inside]) / blend_s, 1)
     return inside, depth**2 * (3 - 2 * depth)
 

@@ -14,6 +14,7 @@ from gazesmith.motion.body.pupils import pupil_mm
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.plan.blinks import plan_blinks
+from gazesmith.motion.plan.notes import directed
 from gazesmith.motion.plan.saccades import plan_saccades
 from gazesmith.motion.plan.style import Style
 from gazesmith.motion.profile.store import Profile
@@ -58,14 +59,15 @@ def perform(
     from gazesmith.motion.profile.identity import condition_of
 
     models, chance, habits = load_models(device), Chance(int(seed)), profile.habits
+    intent = directed(intent, style, chance)
     plan = plan_saccades(intent, style, habits, chance)
-    blinks = plan_blinks(intent, style.blinks, habits, chance, plan.events)
+    blinks = plan_blinks(intent, style, habits, chance, plan.events)
     time_s, condition = plan.time_s, condition_of(models, profile)
     saccades = time_s, plan.saccade_time_s, plan.saccade_step_deg
     saccades_deg, drift_deg = synthesize(models, condition, *saccades, chance, signal, progress)
 
     aim_deg = plan.smooth_deg + saccades_deg
-    micro = (style.gain * intent.dial("micro", time_s))[:, None]
+    micro = (intent.dial("gain", time_s) * intent.dial("micro", time_s))[:, None]
     gaze_deg = aim_deg + micro * drift_deg
     split_deg = micro * split_drift_deg(intent, habits, chance, time_s)
     closure, blinks = close_lids(intent, blinks, style.blinks, time_s)

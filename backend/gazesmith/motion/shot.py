@@ -73,6 +73,7 @@ def intent_of(shot: Shot) -> Intent:
             for name, target in shot.targets.items()
         },
         keyed=along(shot.keyed),
+        eye_separation_m=shot.eye_separation_m,
         head_limits_deg=shot.head_limits_deg,
     )
 

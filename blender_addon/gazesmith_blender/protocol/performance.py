@@ -52,7 +52,7 @@ class Range:
 
     "style" plays the shipped style `name`. "mood" scales the rates of darts and blinks as the mood
     `name` does. "target" looks at the shot's target `name`. "contact" keeps the style's darts on
-    the face. "speaking" says that the character talks.
+    the face, or with the name "eyes" on the eyes. "speaking" says that the character talks.
     """
 
     kind: str

@@ -43,7 +43,7 @@ def shots(draw):
         distance_m=draw(st.none() | array((), st.floats(0.01, 100))),
         partner_deg=draw(st.none() | array((3, 2), angles)),
         idle=draw(st.booleans()),
-        amounts=draw(st.dictionaries(st.sampled_from(AMOUNT_NAMES), array((), st.floats(0, 4)))),
+        amounts=draw(st.dictionaries(st.sampled_from(AMOUNT_NAMES), array((), st.floats(0, 1)))),
         style_toml=draw(st.text()),
         seed=draw(st.integers(0, 2**31 - 1)),
         added=tuple(draw(st.lists(st.builds(Event, kinds, st.text(), angles), max_size=3))),

@@ -98,8 +98,8 @@ def test_a_shot_opens_and_closes_at_rest_and_events_keep_apart(
     small = [(e.x_deg, e.y_deg) for e in plan.events if e.kind == "microsaccade"]
     assert all(np.hypot(*step_deg) <= 1 for step_deg in small)
 
-    blinks = plan_blinks(intent, style.blinks, habits, Chance(seed), plan.events)
-    assert (blink_curve(blinks, style.blinks, time_s[[0, -1]]) == style.blinks.droop).all()
+    blinks = plan_blinks(intent, style, habits, Chance(seed), plan.events)
+    assert (blink_curve(blinks, style.blinks, time_s[[0, -1]]) == 0).all()
     assert np.diff(sorted(blink.time_s for blink in blinks)).min(initial=1) > 0.45
 
 

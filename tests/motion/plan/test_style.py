@@ -24,7 +24,7 @@ def test_the_shipped_styles():
 )
 def test_blink_rates_are_the_human_norms(name, per_minute):
     hour = Intent(np.array([0.0, 3600.0]), np.zeros((2, 2)))
-    blinks = plan_blinks(hour, load_style(name).blinks, TYPICAL, Chance(0), [])
+    blinks = plan_blinks(hour, load_style(name), TYPICAL, Chance(0), [])
     assert len(blinks) / 60 == pytest.approx(per_minute, rel=0.08)
     if blinks:
         assert 0.2 < np.mean([blink.closure < 1 for blink in blinks]) < 0.55
@@ -36,7 +36,7 @@ def test_blink_rates_are_the_human_norms(name, per_minute):
 def test_larger_shifts_bring_more_blinks(size_deg, least, most):
     shifts = [Event("shift", "", time_s, x_deg=size_deg) for time_s in np.arange(1.0, 1000, 2)]
     shot = Intent(np.array([0.0, 1000.0]), np.zeros((2, 2)))
-    blinks = plan_blinks(shot, load_style("natural").blinks, TYPICAL, Chance(0), shifts)
+    blinks = plan_blinks(shot, load_style("natural"), TYPICAL, Chance(0), shifts)
     with_shifts = sum(abs(blink.time_s % 2 - 1) < 0.1 for blink in blinks)
     assert least <= with_shifts / len(shifts) <= most
 

@@ -26,7 +26,8 @@ def close_lids(
     intent: Intent, planned: list[Event], style: Blinks, time_s: Array
 ) -> tuple[dict[str, Array], list[Event]]:
     """The channels of closure, and all the blinks in them: those planned and those recorded."""
-    blink = blink_curve(planned, style, time_s)
+    droop = intent.dial("droop", time_s, style.droop)
+    blink = droop + (1 - droop) * blink_curve(planned, style, time_s)
     if not intent.recording or intent.recording.closure is None:
         return {"blink": blink}, planned
     closure, recorded = _recorded_lids(intent, intent.recording.closure, time_s)
@@ -57,7 +58,7 @@ def blink_curve(events: Iterable[Event], style: Blinks, time_s: Array) -> Array:
         during = slice(*np.searchsorted(time_s, (start_s, stop_s)))
         curve = blink.closure * np.interp(time_s[during], knots_s, closing + opening)
         closure[during] = np.maximum(closure[during], curve)
-    return style.droop + (1 - style.droop) * closure
+    return closure
 
 
 def _recorded_lids(intent: Intent, closure: Array, time_s: Array) -> tuple[Array, list[Event]]:

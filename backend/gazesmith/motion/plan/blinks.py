@@ -1,41 +1,48 @@
 """Blinks: when they come, how long they take and how far they shut. `body.lids` shapes them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from gazesmith.gaze.track import Array, Indices
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent, event_id
-from gazesmith.motion.plan.style import Blinks, among_readers
+from gazesmith.motion.plan.manner import Manner, Span, manners, within
+from gazesmith.motion.plan.style import Blinks, Style, among_readers
 from gazesmith.motion.profile.habits import TYPICAL, Habits
 from gazesmith_blender.protocol.performance import Event
 
 APART_S = 0.5  # between two blinks of our own
 SKIPPED_SHARE = 0.15  # of slots, so that blinks keep no beat
 EVOKING_DEG = (10.0, 35.0)  # shifts from never bringing a blink to as often as the style says
+EVOKED_WITH_HEAD = ((20.0, 45.0), (0.0, 0.95))  # sizes, and the odds when the head turns too
+LARGE_GLANCE_DEG = 25.0  # a directed glance of this size evokes blinks as a shift does
 PARTIAL_CLOSURE = (0.55, 0.85)
 
 
 def plan_blinks(
-    intent: Intent, style: Blinks, habits: Habits, chance: Chance, saccades: Iterable[Event]
+    intent: Intent, style: Style, habits: Habits, chance: Chance, saccades: Iterable[Event]
 ) -> list[Event]:
-    """The animator's blinks, those that large shifts evoke, and the spontaneous ones."""
+    """The animator's blinks, cued ones, those that large shifts evoke, and the spontaneous ones."""
     slow = among_readers(habits.blink_gap_s, TYPICAL.blink_gap_s, (0.8, 1.3))
-    usual_s = (style.close_s + style.open_s) * slow
-    added = [
-        replace(event, duration_s=event.duration_s or usual_s)
-        for event in intent.added
-        if event.kind == "blink"
-    ]
-    due = _evoked(intent, style, chance, saccades, usual_s)
-    due += _spontaneous(intent, style, habits, chance, usual_s)
+    often = among_readers(habits.blink_rate_per_min, TYPICAL.blink_rate_per_min)
+    shifts = _shifts(intent, saccades)
+    wanted = [event for event in intent.added if event.kind == "blink"]
+    added, cued, evoked, spontaneous = [], [], [], []
+    for manner, spans in manners(intent, style, chance).items():
+        usual_s = (manner.style.blinks.close_s + manner.style.blinks.open_s) * slow
+        added += _during(spans, wanted, usual_s)
+        cued += _during(spans, intent.cues.events, usual_s)
+        evoked += _during(spans, _evoked(intent, manner, chance, shifts, usual_s), usual_s)
+        spontaneous += _during(spans, _spontaneous(intent, manner, often, chance, usual_s), usual_s)
     # Removed blinks still hold their places, or deleting one could let another through.
-    own = _spaced(due, added)
+    own = _spaced(evoked + spontaneous, added + cued)
+    own += [cue for cue in cued if _spaced([cue], added)]
     if fps := intent.fps:  # a blink that shuts between two frames is never seen to shut
         own = [replace(blink, time_s=round(blink.time_s * fps) / fps) for blink in own]
-    own = _allowed(own, intent, style)
+    own = _allowed(own, intent, style.blinks)
     # One that shuts outside the shot has no marker to delete, so none of it may show.
     return added + intent.in_shot(own)
 
@@ -50,30 +57,54 @@ def overlaps(span_s: tuple[float, float], spans_s: list[tuple[float, float]]) ->
     return any(start_s < span_s[1] and span_s[0] < end_s for start_s, end_s in spans_s)
 
 
+def _during(spans: list[Span], blinks: Sequence[Event], usual_s: float) -> list[Event]:
+    """Those that shut in these spans, each with a length."""
+    inside = within(np.array([blink.time_s for blink in blinks]), spans)
+    return [
+        blink if blink.duration_s else replace(blink, duration_s=usual_s)
+        for blink in compress(blinks, inside)
+    ]
+
+
+def _shifts(intent: Intent, saccades: Iterable[Event]) -> Array:
+    """The times and the sizes of the moves that may evoke a blink, (2, n)."""
+    glances = [event for event in intent.added if event.kind == "dart"]
+    moves = [event for event in saccades if event.kind == "shift"]
+    moves += [each for each in glances if np.hypot(each.x_deg, each.y_deg) >= LARGE_GLANCE_DEG]
+    return np.reshape([(e.time_s, np.hypot(e.x_deg, e.y_deg)) for e in moves], (-1, 2)).T
+
+
 def _evoked(
-    intent: Intent, style: Blinks, chance: Chance, saccades: Iterable[Event], usual_s: float
+    intent: Intent, manner: Manner, chance: Chance, shifts: Array, usual_s: float
 ) -> list[Event]:
-    rows = [(e.time_s, np.hypot(e.x_deg, e.y_deg)) for e in saccades if e.kind == "shift"]
-    shift_s, size_deg = np.reshape(rows, (-1, 2)).T
+    style, (shift_s, size_deg) = manner.style.blinks, shifts
     keys = np.round(shift_s * 8).astype(np.int64)
-    odds = np.interp(size_deg, EVOKING_DEG, (0, style.on_shifts)) * intent.dial("blinks", shift_s)
+    odds = np.interp(size_deg, EVOKING_DEG, (0, style.on_shifts))
+    with_head = np.interp(size_deg, *EVOKED_WITH_HEAD) * intent.dial("head", shift_s, 0.0)
+    odds = np.maximum(odds, with_head) * intent.dial("blinks", shift_s)
     purpose = "evoked blink"
-    kept = chance.uniform(purpose, keys) < odds
+    kept = chance.uniform(purpose, keys) < manner.blinks * odds
     return _drawn(chance, purpose, keys[kept], shift_s[kept] + 0.03, usual_s, style.partial / 2)
 
 
 def _spontaneous(
-    intent: Intent, style: Blinks, habits: Habits, chance: Chance, usual_s: float
+    intent: Intent, manner: Manner, often: float, chance: Chance, usual_s: float
 ) -> list[Event]:
-    """Each whole unit of the amount has its own stream, so turning it up only adds blinks."""
-    often = among_readers(habits.blink_rate_per_min, TYPICAL.blink_rate_per_min)
+    """Each whole unit of the amount has its own stream, so turning it up only adds blinks.
+
+    A cued blink stands in for the one that was due around it, which keeps the style's rate.
+    """
+    style, cued_s = manner.style.blinks, [blink.time_s for blink in intent.cues.events]
     rate_hz = style.per_minute * often / 60 / (1 - SKIPPED_SHARE)
     blinks = []
     for stream in range(4):
         purpose = f"blink {stream}"
         slots, time_s = chance.moments(purpose, rate_hz, intent.time_s[0], intent.time_s[-1])
-        share = np.clip(intent.dial("blinks", time_s) - stream, 0, 1) * (1 - SKIPPED_SHARE)
+        amount = manner.blinks * intent.dial("blinks", time_s)
+        share = np.clip(amount - stream, 0, 1) * (1 - SKIPPED_SHARE)
         kept = chance.uniform(f"{purpose} skip", slots) < share
+        if stream == 0:
+            kept &= ~np.isin(slots, np.floor(np.multiply(cued_s, rate_hz)))
         blinks += _drawn(chance, purpose, slots[kept], time_s[kept], usual_s, style.partial)
     return blinks
 

@@ -3,14 +3,15 @@
 import bisect
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
 from gazesmith.gaze.track import Array, Indices, Mask, interpolate
 from gazesmith.motion.chance import Chance
-from gazesmith.motion.intent import Intent, event_id
+from gazesmith.motion.intent import Intent, event_id, span_s
+from gazesmith.motion.plan.manner import Manner, Span, between, manners
 from gazesmith.motion.plan.style import Glances, Style, among_readers
 from gazesmith.motion.profile.habits import TYPICAL, Habits
 from gazesmith_blender.protocol.performance import Event
@@ -26,8 +27,6 @@ NEAR_FACE_DEG = 10.0
 MOUTH_SHARE = 0.25
 ADDED_SIZE_DEG = 5.0
 ADDED_STAY_S = 0.6
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -57,20 +56,23 @@ def plan_darts(
     would let one key change the seconds after it.
     """
     added = [_added(event, intent, chance) for event in intent.added if event.kind == "dart"]
-    blocked = sorted(
-        [(time_s, time_s + QUIET_S) for time_s in shift_time_s.tolist()]
+    added = _within_reach(added, intent, grid_s, line_deg)
+    turns_s = [at_s for note in intent.ranges if note.kind == "target" for at_s in span_s(note)]
+    blocked = (
+        [(time_s, time_s + QUIET_S) for time_s in shift_time_s.tolist() + turns_s]
         + [(dart.start_s, dart.stop_s) for dart in added]
         + intent.banned("dart")
         + _settled(intent, chance)
     )
-    blocked_s = np.array(blocked).reshape(-1, 2)
-    alone = intent.idle and intent.partner_deg is None
-    streams = {"look": style.idle} if alone else {"aside": style.asides}
     often = among_readers(habits.dart_rate_per_min, TYPICAL.dart_rate_per_min)
-    streams["dart"] = replace(style.darts, per_minute=style.darts.per_minute * often)
-    darts = []
-    for name, glances in streams.items():
-        darts += _Stream(name, glances, intent, chance).darts(grid_s, line_deg, blocked_s)
+    large: list[Dart] = []
+    small: list[Dart] = []
+    for manner, spans in manners(intent, style, chance).items():
+        blocked_s = np.array(sorted(blocked + between(spans))).reshape(-1, 2)
+        for stream in _streams(intent, manner, often, chance):
+            found = small if stream.name == "dart" else large
+            found += stream.darts(spans, grid_s, line_deg, blocked_s)
+    darts = [dart for each in (large, small) for dart in sorted(each, key=lambda d: d.start_s)]
     # Removed darts still hold their places, or deleting one could move another.
     spaced = _one_at_a_time(darts, sorted(dart.start_s for dart in added))
     return added + [dart for dart in spaced if dart.id not in intent.removed]
@@ -91,11 +93,31 @@ def dart_events(darts: list[Dart], first_s: float) -> list[Event]:
     ]
 
 
+def stay_of(glance: Event) -> float:
+    return max(glance.duration_s or ADDED_STAY_S, SHORTEST_STAY_S)
+
+
 def _settled(intent: Intent, chance: Chance) -> list[Span]:
     """The eyes are on the eye line around each cut. The seed says how long, so a crowd differs."""
     least_s, most_s = np.transpose([BEFORE_CUT_S, AFTER_CUT_S])
     before_s, after_s = least_s + (most_s - least_s) * chance.uniform("cut", np.arange(2))
     return [(cut_s - before_s, cut_s + after_s) for cut_s in intent.cuts()]
+
+
+def _streams(intent: Intent, manner: Manner, often: float, chance: Chance) -> Iterator["_Stream"]:
+    """The large glances of a manner, unless it holds contact, and then the small ones."""
+    style = manner.style
+    face_deg = intent.partner_deg
+    if manner.target is not None:
+        face_deg = intent.targets[manner.target].face_deg
+    alone = intent.idle and face_deg is None
+    if face_deg is not None and not np.ptp(face_deg, axis=1).any():  # a thing has no features
+        face_deg = None
+    darts = replace(style.darts, per_minute=style.darts.per_minute * often)
+    if manner.contact is None:
+        name, glances = ("look", style.idle) if alone else ("aside", style.asides)
+        yield _Stream(name, glances, intent, chance, manner, face_deg)
+    yield _Stream("dart", darts, intent, chance, manner, face_deg)
 
 
 @dataclass(frozen=True)
@@ -106,9 +128,14 @@ class _Stream:
     glances: Glances
     intent: Intent
     chance: Chance
+    manner: Manner = field(default_factory=lambda: Manner(Style()))
+    face_deg: Array | None = None  # of whoever is looked at
 
-    def darts(self, grid_s: Array, line_deg: Array, blocked_s: Array) -> list[Dart]:
-        slots, due = self._schedule()
+    def darts(
+        self, spans: list[Span], grid_s: Array, line_deg: Array, blocked_s: Array
+    ) -> list[Dart]:
+        first_s, last_s = np.clip([spans[0][0], spans[-1][1]], *self.intent.time_s[[0, -1]])
+        slots, due = self._schedule(first_s - 15, last_s + 15)  # wider than the longest stay
         legs = [(place, leg) for place, span in enumerate(due) for leg in _legs(span, blocked_s)]
         slots = slots[[place for place, _ in legs]]
         at_s = np.array([start_s for _, (start_s, _) in legs])
@@ -125,7 +152,7 @@ class _Stream:
                 darts.append(dart)
         return darts
 
-    def _schedule(self) -> tuple[Indices, list[Span]]:
+    def _schedule(self, first_s: float, last_s: float) -> tuple[Indices, list[Span]]:
         """Each dart's slot, and when it leaves and returns if nothing interrupts it.
 
         Each whole unit of the amount has slots of its own, so turning it up only adds darts. A line
@@ -134,7 +161,6 @@ class _Stream:
         reads = self.glances.per_line > 1
         skipped_share = 0 if reads else SKIPPED_SHARE
         rate_hz = self.glances.per_minute / 60 / (1 - skipped_share)
-        first_s, last_s = self.intent.time_s[[0, -1]] + (-15, 15)  # wider than the longest stay
         taken_s: list[float] = []
         slot_at: dict[float, int] = {}
         for unit, phase in enumerate(UNIT_PHASES[:1] if reads else UNIT_PHASES):
@@ -157,21 +183,24 @@ class _Stream:
     def _wanted(self, slots: Indices, at_s: Array) -> Mask:
         """Whether the amount at these times is enough for the darts of these slots."""
         needed = np.round(slots / UNIT_SLOTS) + self._uniform("amount", slots)
-        return needed < self.intent.dial("darts", at_s)
+        return needed < self.manner.darts * self.intent.dial("darts", at_s)
 
     def _offsets_deg(self, slots: Indices, at_s: Array, aim_deg: Array) -> Array:
         """Where these darts go, from an eye line that is at `aim_deg` at these times."""
         intent, glances = self.intent, self.glances
         offset_deg = self._along_lines(slots) if glances.per_line > 1 else self.scattered(slots)
-        if intent.partner_deg is not None:
-            face_deg = interpolate(at_s, intent.time_s, intent.partner_deg) - aim_deg[:, None]
+        contact, on_face = self.manner.contact, glances.on_face
+        if contact is not None:
+            offset_deg, on_face = 0 * offset_deg, 1.0
+        if self.face_deg is not None:
+            face_deg = interpolate(at_s, intent.time_s, self.face_deg) - aim_deg[:, None]
             facing = np.linalg.norm(face_deg, axis=2).min(axis=1) < NEAR_FACE_DEG
-            visits = facing & (self._uniform("visit", slots) < glances.on_face)
-            feature = np.where(self._uniform("mouth", slots) < MOUTH_SHARE, 2, slots % 2)
+            visits = facing & (self._uniform("visit", slots) < on_face)
+            mouth_share = 0 if contact == "eyes" else MOUTH_SHARE
+            feature = np.where(self._uniform("mouth", slots) < mouth_share, 2, slots % 2)
             offset_deg[visits] = face_deg[np.arange(len(slots)), feature][visits]
         # Eyes that are already far to one side glance back inwards.
-        low_deg, high_deg = intent.reach_deg
-        low_deg, high_deg = np.minimum(low_deg - aim_deg, 0), np.maximum(high_deg - aim_deg, 0)
+        low_deg, high_deg = _room_deg(intent, at_s, aim_deg)
         over_deg = offset_deg - np.clip(offset_deg, low_deg, high_deg)
         return np.clip(offset_deg - 2 * over_deg, low_deg, high_deg)
 
@@ -194,6 +223,21 @@ class _Stream:
 
     def _normal(self, purpose: str, slots: Indices) -> Array:
         return self.chance.normal(f"{self.name} {purpose}", slots)
+
+
+def _room_deg(intent: Intent, at_s: Array, aim_deg: Array) -> tuple[Array, Array]:
+    """The lowest and the highest offsets that can be reached from these places."""
+    low_deg, high_deg = intent.reach_at(at_s)
+    return np.minimum(low_deg - aim_deg, 0), np.maximum(high_deg - aim_deg, 0)
+
+
+def _within_reach(darts: list[Dart], intent: Intent, grid_s: Array, line_deg: Array) -> list[Dart]:
+    at_s = np.array([dart.start_s for dart in darts])
+    room_deg = _room_deg(intent, at_s, interpolate(at_s, grid_s, line_deg))
+    return [
+        replace(dart, offset_deg=dart.offset_deg.clip(low_deg, high_deg))
+        for dart, low_deg, high_deg in zip(darts, *room_deg, strict=True)
+    ]
 
 
 def _first_free_s(time_s: float, taken_s: list[float]) -> float:
@@ -239,5 +283,4 @@ def _added(event: Event, intent: Intent, chance: Chance) -> Dart:
         key = np.array([zlib.crc32(event.id.encode())])  # by name, so that moving it keeps its aim
         stream = _Stream("added", Glances(size_deg=ADDED_SIZE_DEG), intent, chance)
         offset_deg = stream.scattered(key)[0]
-    stay_s = max(event.duration_s or ADDED_STAY_S, SHORTEST_STAY_S)
-    return Dart(event.id, event.time_s, event.time_s + stay_s, offset_deg)
+    return Dart(event.id, event.time_s, event.time_s + stay_of(event), offset_deg)

@@ -9,9 +9,10 @@ from gazesmith.gaze.angles import to_angles, to_vector
 from gazesmith.gaze.saccades import SMALLEST_DEG, typical_duration_s
 from gazesmith.gaze.track import RATE_HZ, Array, interpolate
 from gazesmith.motion.chance import Chance
-from gazesmith.motion.intent import Intent, event_id
+from gazesmith.motion.intent import Intent, event_id, span_s
 from gazesmith.motion.plan.darts import dart_events, plan_darts
 from gazesmith.motion.plan.eyeline import EyeLine, read_eye_line
+from gazesmith.motion.plan.manner import between, within
 from gazesmith.motion.plan.style import Style
 from gazesmith.motion.profile.habits import Habits
 from gazesmith_blender.protocol.performance import Event
@@ -74,7 +75,11 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
     """Shifts, darts, catch-up saccades and microsaccades. The earlier of these keeps its time."""
     grid_s = _grid_s(intent)
     chooses = intent.idle and (style.idle.per_minute > 0 or intent.partner_deg is not None)
-    gaze_deg = _idle_gaze_deg(intent, chance) if chooses else intent.gaze_deg
+    gaze_deg = intent.gaze_deg
+    if chooses:
+        unaimed = between([span_s(note) for note in intent.ranges if note.kind == "target"])
+        is_free = within(intent.time_s, unaimed)[:, None]
+        gaze_deg = np.where(is_free, _idle_gaze_deg(intent, chance), gaze_deg)
     line = read_eye_line(intent.time_s, gaze_deg, intent.head, grid_s, intent.recording is not None)
     line_deg = line.smooth_deg + line.stepped_deg(grid_s)
 
@@ -114,7 +119,7 @@ def _grid_s(intent: Intent) -> Array:
 def _idle_gaze_deg(intent: Intent, chance: Chance) -> Array:
     """On the partner's eyes, or else ahead: held in the world, and stepping along with the head."""
     if intent.partner_deg is not None:
-        return intent.partner_deg[:, :2].mean(axis=1).clip(*intent.reach_deg)
+        return intent.partner_deg[:, :2].mean(axis=1).clip(*intent.reach_at(intent.time_s))
     if intent.head is None:
         return intent.gaze_deg
     time_s, head = intent.time_s, intent.head
