@@ -95,6 +95,14 @@ def ellipse_mask(shape: tuple[int, ...], ellipse: Ellipse, scale: float = 1.0) -
     return mask
 
 
+def ellipse_cover(shape: tuple[int, ...], ellipse: Ellipse, edge_px: float = 1.0) -> Plane:
+    """A filled ellipse, whose edge fades from 1 to 0 over `edge_px` about its true place."""
+    window = window_round(shape, ellipse[0], ellipse[1], ellipse[2] + edge_px)
+    cover = np.zeros(shape[:2], np.float32)
+    cover[window] = (0.5 - outside_in_window_px(ellipse, window) / edge_px).clip(0, 1)
+    return cover
+
+
 def outside_in_window_px(ellipse: Ellipse, window: Window) -> Plane:
     """`outside_px` at each pixel of part of a picture."""
     rows, columns = (np.arange(span.start, span.stop, dtype=np.float32) for span in window)

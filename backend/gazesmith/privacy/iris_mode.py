@@ -3,22 +3,75 @@
 Of the real iris only its median brightness is kept. Even its broad shading would tell who it is.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from gazesmith.capture.ellipses import ellipse_mask
-from gazesmith.capture.measurement import IRIS, PUPIL, SCLERA, Measurement
-from gazesmith.media.filters import COARSE, blend, blur, distance_px, masked_blur
+from gazesmith.capture.ellipses import ellipse_cover, ellipse_mask
+from gazesmith.capture.measurement import IRIS, PUPIL, SCLERA, Measurement, State
+from gazesmith.capture.wrap import lay_iris
+from gazesmith.media.filters import COARSE, blend, blur, distance_px, masked_blur, window_round
 from gazesmith.media.pictures import Picture, to_bytes
+from gazesmith.privacy.glints import draw_glints, inpaint_glints
+from gazesmith.privacy.report import Outcome
+from gazesmith.privacy.screening import Verdict
 from gazesmith_eye.fields import Field, ramp
-from gazesmith_eye.portrait.ball import lay_iris
-from gazesmith_eye.portrait.outline import disc, window
 
 # In iris radii. The real iris may reach a little past what was measured, so more is painted over.
 _PAST_LIMBUS, _PAST_LIDS, _FEATHER = 0.06, 0.03, 0.07
 _WHITE = 0.8  # a well-exposed sclera
+
+
+class Donor(Protocol):
+    """The imaginary person whose iris and lids are used."""
+
+    sensor_noise: np.random.Generator
+
+    def iris_strip(self, colour: bool) -> Field:
+        """(rows from the pupil to the limbus, columns, channels), as a picture encodes it."""
+
+    def shut(self, picture: Picture, eye: Measurement) -> Picture:
+        """A whole frame with closed lids where the eye is, as from the picture's camera."""
+
+
+class IrisReplacer:
+    """Draws one camera's eye, and remembers what keeps it steady from frame to frame."""
+
+    def __init__(self, donor: Donor) -> None:
+        self._donor = donor
+        self.cut()
+
+    def cut(self) -> None:
+        """Forget the last frame, before a picture that does not follow it."""
+        self._levels: Levels | None = None
+        self._last_open: tuple[Picture, Measurement] | None = None  # the picture as published
+        self._blink: Picture | None = None
+
+    def draw(self, verdict: Verdict) -> Picture:
+        picture, eye = verdict.picture, verdict.eye
+        if eye is None:
+            return np.zeros_like(picture)
+        if verdict.outcome == Outcome.blink:
+            return self._closed(picture, eye)
+        picture = inpaint_glints(picture, verdict.glints, eye.labels)
+        levels = Levels.of(picture, eye)
+        self._levels = self._levels.toward(levels) if self._levels else levels
+        strip, noise = self._donor.iris_strip(picture.ndim == 3), self._donor.sensor_noise
+        drawn = draw_glints(replace_iris(picture, eye, strip, self._levels, noise), verdict.glints)
+        self._last_open, self._blink = (drawn, eye), None
+        return drawn
+
+    def _closed(self, picture: Picture, eye: Measurement) -> Picture:
+        """None of the frame's pixels is used: lids that seem closed may leave some iris in view."""
+        if self._last_open is None:
+            shut = replace(eye, state=State.closed, pupil=None, iris=None, pose=None)
+            return self._donor.shut(picture, shut)
+        if self._blink is None:
+            self._levels = None
+            self._blink = close_lids(*self._last_open, self._donor.shut(*self._last_open))
+        return self._blink
 
 
 @dataclass(frozen=True)
@@ -57,14 +110,14 @@ def replace_iris(
     labelled = cv2.boundingRect((eye.labels >= IRIS).view(np.uint8))
     corners = np.reshape(labelled, (2, 2)).cumsum(axis=0) - eye.iris[:2]
     margin_px = max(np.abs(corners).max() - unit_px, 0) + 0.3 * unit_px + 4
-    crop = window(eye.iris, (picture.shape[1], picture.shape[0]), margin_px)
+    crop = window_round(picture.shape, eye.iris[0], eye.iris[1], unit_px + margin_px)
     real = np.atleast_3d(picture[crop]) / np.float32(255)
     size_px = real.shape[1], real.shape[0]
     pupil, iris = (part - (crop[1].start, crop[0].start, 0, 0, 0) for part in (eye.pupil, eye.iris))
 
     opening = eye.opening[crop] > 0.5
     inside, outside = (distance_px(mask) / unit_px for mask in (~opening, opening))
-    past_limbus = distance_px((disc(iris, size_px) > 0) | (eye.labels[crop] >= IRIS)) / unit_px
+    past_limbus = distance_px(ellipse_mask(real.shape, iris) | (eye.labels[crop] >= IRIS)) / unit_px
     past_lids = _PAST_LIDS + 1 / unit_px
     hidden = ramp(past_limbus, _PAST_LIMBUS + _FEATHER, _PAST_LIMBUS)
     hidden *= ramp(outside, past_lids + _FEATHER, past_lids)
@@ -82,9 +135,9 @@ def replace_iris(
     else:
         gain = levels.iris / float(strip.mean())
     new = gain * lay_iris(strip, pupil, iris, size_px)
-    new = _mix(around, new, disc(iris, size_px, 1 + 0.12 * unit_px) * between_lids)
+    new = _mix(around, new, ellipse_cover(real.shape, iris, 1 + 0.12 * unit_px) * between_lids)
     new *= (1 - 0.08 * np.exp(-inside / 0.1 - outside / 0.04))[..., None]  # the lids' shadow
-    new = _mix(new, levels.pupil, disc(pupil, size_px) * between_lids)
+    new = _mix(new, levels.pupil, ellipse_cover(real.shape, pupil) * between_lids)
     new = np.atleast_3d(blur(new, 0.3 + 0.009 * unit_px))
     new += levels.noise * random.standard_normal((*new.shape[:2], 1), np.float32)
 

@@ -14,6 +14,7 @@ from gazesmith.capture.ellipses import ellipse_mask
 from gazesmith.capture.measurement import IRIS, Ellipse, Measurement, State
 from gazesmith.media.filters import COARSE, Mask, blend, blur, distance_px, masked_blur, resize
 from gazesmith.media.pictures import Picture, to_bytes
+from gazesmith.privacy.glints import Glint, glints_of
 from gazesmith.privacy.report import BLURRED, FAULT, ONE_EYE, Outcome
 
 # A poor measurement costs full mode a wrong gaze, but it costs iris mode the secret.
@@ -31,6 +32,7 @@ class Verdict:
     picture: Picture  # in iris mode, with whatever might be another eye blurred away
     eye: Measurement | None = None  # None if the frame is to be black
     notes: tuple[str, ...] = ()  # for the report
+    glints: tuple[Glint, ...] = ()
 
     @classmethod
     def of_fault(cls, picture: Picture, error: Exception, notes: tuple[str, ...] = ()) -> "Verdict":
@@ -49,7 +51,8 @@ def screen(detector: EyeDetector, picture: Picture, mode: str) -> Verdict:
                 return Verdict(Outcome.blink, picture, eye)
             return Verdict(Outcome.unsure, picture)
         if mode == "full":
-            return Verdict(Outcome.replaced, picture, eye, (ONE_EYE,) if eye.more_eyes else ())
+            notes = (ONE_EYE,) if eye.more_eyes else ()
+            return Verdict(Outcome.replaced, picture, eye, notes, tuple(glints_of(picture, eye)))
         return _screen_for_iris_mode(detector, picture, eye, eye.iris)
     except FAULTS as error:
         return Verdict.of_fault(picture, error)
@@ -74,7 +77,8 @@ def _screen_for_iris_mode(
         or _sees_another(detector, picture, eye, iris)
     ):
         return Verdict(Outcome.second_eye, picture)
-    return Verdict(Outcome.replaced, picture, eye, (BLURRED,) if reaches_far else ())
+    notes = (BLURRED,) if reaches_far else ()
+    return Verdict(Outcome.replaced, picture, eye, notes, tuple(glints_of(picture, eye)))
 
 
 def _blur_far(picture: Picture, x: float, y: float, radius: float) -> Picture:
