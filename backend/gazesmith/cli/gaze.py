@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gazesmith.cli.console import progress_bar
-from gazesmith.cli.options import Device, Overwrite, Reading, Seed, output_option
+from gazesmith.cli.options import Device, Head, Overwrite, Reading, Seed, output_option
 from gazesmith.core.errors import GazesmithError
 from gazesmith_blender.core.outputs import Run
 
@@ -26,6 +26,7 @@ def enrich(
         str, typer.Option(metavar="tracker|eye", help="eye leaves out a tracker's noise.")
     ] = "tracker",
     rate: Annotated[float, typer.Option(metavar="HZ", help="Of the output, 1 to 2000.")] = 1000,
+    head: Head = 0.0,
     plot: Annotated[Path | None, typer.Option(help="Also draw before and after.")] = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -34,6 +35,9 @@ def enrich(
     options: Reading,
 ) -> None:
     """Give a gaze curve one person's saccades, drift and microsaccades.
+
+    With --head, the curve is the line of sight in the body's frame. The output has x_deg and y_deg
+    in the head's frame, and adds head_yaw_deg, head_pitch_deg and head_roll_deg.
 
     Example: gazesmith enrich looks.csv -o alive.csv --profile brisk --plot alive.png
     """
@@ -55,13 +59,14 @@ def enrich(
         _print_notes(before.notes, curve)
         with progress_bar("Enriching") as progress:
             after = enrich_curve(
-                before, profile=profile, style=style, signal=signal, rate_hz=rate, seed=seed,
-                device=device, progress=progress,
+                before, profile=profile, style=style, signal=signal, rate_hz=rate, head=head,
+                seed=seed, device=device, progress=progress,
             )  # fmt: skip
         made_by = after.made_by
         write_table(after, table)
+        settings: dict[str, object] = {"profile": profile, "style": style, "signal": signal}
         write_sidecar(
-            after, sidecar, made_by=made_by, profile=profile, style=style, signal=signal, seed=seed
+            after, sidecar, made_by=made_by, **settings | ({"head": head} if head else {})
         )
         if picture:
             plot_before_after(before, after, picture, title=curve.name)

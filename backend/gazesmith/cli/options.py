@@ -25,6 +25,12 @@ def seed_option(text: str, metavar: str | None = None) -> Any:
 
 
 Seed = Annotated[int, seed_option("The same seed gives the same take.")]
+Head = Annotated[
+    float,
+    typer.Option(
+        min=0, max=1, metavar="AMOUNT", help="Turn the head with the eyes: 0 to 1, which is human."
+    ),
+]
 Device = Annotated[
     str,
     typer.Option(help="auto (the first of CUDA, Metal and the CPU that works), cuda, mps or cpu."),

@@ -22,6 +22,7 @@ from gazesmith.motion.recorded import passed_on, read_curve
 
 RATES_HZ = (1.0, 2000.0)
 FIRST_COLUMNS = ("blink", "pupil_mm", *EYE_ANGLES)
+EYE_LIMITS_DEG = (-55.0, 55.0, -55.0, 45.0)  # how far a person's eyes turn in a head that is free
 
 
 def enrich(
@@ -31,6 +32,7 @@ def enrich(
     style: str | os.PathLike[str] = "faithful",
     signal: str = "tracker",
     rate_hz: float = 1000.0,
+    head: float = 0.0,
     seed: int = 0,
     device: str = "auto",
     progress: Callable[[float], None] | None = None,
@@ -43,15 +45,25 @@ def enrich(
     fraction done. The result spans the curve at `rate_hz`, with the columns `blink` and `pupil_mm`.
     Where the curve has its own lids, pupils, two eyes or head, the result keeps those, and its
     `origins` says which. A recording's gaps become blinks, or stay lost (NaN).
+
+    With `head` above 0 (1 is human), the curve is the line of sight in the body's frame, and the
+    head takes its share. The result's gaze is then in the head's frame, beside the columns
+    `head_yaw_deg`, `head_pitch_deg` and `head_roll_deg`.
     """
     if not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
         raise GazesmithError(f"The rate is {rate_hz:g} Hz. Give one from 1 to 2000.")
+    if not 0 <= head <= 1:
+        raise GazesmithError(f"The head's amount is {head:g}. Give one from 0 to 1.")
     track = screened(curve) if isinstance(curve, GazeTrack) else read_gaze(curve)
     if not isinstance(profile, Profile):
         profile = load_profile(DEFAULT_PERSONA if profile is None else profile)
     recording = read_curve(track)
+    intent = replace(Intent.following(recording), fps=rate_hz)
+    if head and recording.head_deg is None:
+        amount = np.full(len(intent.time_s), float(head))
+        intent = replace(intent, dials={"head": amount}, limits_deg=EYE_LIMITS_DEG)
     performance = perform(
-        replace(Intent.following(recording), fps=rate_hz),
+        intent,
         profile,
         load_style(style),
         signal=signal,
@@ -63,6 +75,9 @@ def enrich(
     if is_recording(track):
         track = with_gaps(track)  # which also derives blinks from them
         made = _with_losses(made, track, rate_hz)
+    if head and recording.head_deg is not None:
+        note = "The curve has its own head, which is kept. Drop its head columns to have one made."
+        made = replace(made, notes=(*made.notes, note))
     return replace(made, origins=made.origins | passed_on(track, recording))
 
 

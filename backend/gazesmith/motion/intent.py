@@ -11,12 +11,14 @@ from gazesmith.gaze.angles import head_rotation
 from gazesmith.gaze.track import Array, GazeTrack, interpolate, runs
 from gazesmith_blender.protocol.performance import (
     HEAD_LIMITS_DEG,
+    HEAD_REACHES_FROM,
     Ban,
     Curve,
     Event,
     Notes,
     Range,
     Target,
+    head_room_deg,
 )
 from gazesmith_blender.protocol.validation import MAX_SPAN_S
 
@@ -55,6 +57,7 @@ class Intent:
     keyed: Array | None = None  # 1 where the animator's keys have the eyes, and no cue may
     eye_separation_m: float = 0.063  # in the units of the targets' distances
     head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG
+    neck_deg: Array | None = None  # the head's yaw and pitch on its body, as it is keyed
 
     @classmethod
     def following(cls, curve: Curve) -> Self:
@@ -72,8 +75,15 @@ class Intent:
 
     def reach_at(self, at_s: Array) -> Array:
         """As `reach_deg`, (2, n, 2), with as much of the head's turn as its amount allows."""
-        head_deg = np.reshape(self.head_limits_deg, (2, 2)).T[:, None]
-        return self.reach_deg[:, None] + self.dial("head", at_s, 0.0)[:, None] * head_deg
+        helps = np.minimum(self.dial("head", at_s, 0.0) / HEAD_REACHES_FROM, 1)
+        return self.reach_deg[:, None] + helps[:, None] * self.head_room_at(at_s)
+
+    def head_room_at(self, at_s: Array) -> Array:
+        """The least and the most, (2, n, 2), that can be added to the head's keyed turn."""
+        keyed_deg = np.zeros((len(at_s), 2))
+        if self.neck_deg is not None:
+            keyed_deg = interpolate(at_s, self.time_s, self.neck_deg)
+        return head_room_deg(self.head_limits_deg, keyed_deg)
 
     def cuts(self) -> tuple[float, ...]:
         """When a shot opens or closes, which it never does in one of our glances or blinks."""

@@ -27,12 +27,13 @@ class Performance:
     """Gaze and named channels at 1000 Hz, from a little before the intent to a little after."""
 
     time_s: Array
-    gaze_deg: Array  # (n, 2): what both eyes share
+    gaze_deg: Array  # (n, 2): what both eyes share, in the head
     channels: dict[str, Array]  # each (n,), and named as in the gaze CSV
     events: tuple[Event, ...]
     made_by: dict[str, str]
     line_deg: Array  # (n, 2): the eye line that was followed
     split_deg: Array  # (n, 2): the drift that is added to the right eye and taken from the left
+    sight_deg: Array  # (n, 2): where the eyes aim, as if we had not turned the head
 
     def channels_at(self, at_s: Array) -> dict[str, Array]:
         return {name: np.interp(at_s, self.time_s, each) for name, each in self.channels.items()}
@@ -68,17 +69,21 @@ def perform(
 
     aim_deg = plan.smooth_deg + saccades_deg
     micro = (intent.dial("gain", time_s) * intent.dial("micro", time_s))[:, None]
-    gaze_deg = aim_deg + micro * drift_deg
+    sight_deg = aim_deg + micro * drift_deg
+    head = turn_head(intent, plan, profile, chance)
+    gaze_deg = head.gaze_deg(sight_deg, intent, plan)
     split_deg = micro * split_drift_deg(intent, habits, chance, time_s)
     closure, blinks = close_lids(intent, blinks, style.blinks, time_s)
     channels = {
         **closure,
         "pupil_mm": pupil_mm(intent, chance, time_s),
-        **two_eyes(intent, plan, gaze_deg, split_deg),
-        **follow_gaze(intent, aim_deg[:, 1], time_s),
-        **turn_head(intent, time_s),
+        **two_eyes(intent, plan, head, sight_deg, split_deg),
+        **follow_gaze(intent, head.gaze_deg(aim_deg, intent, plan)[:, 1], time_s),
+        **head.channels,
     }
     events = tuple(sorted(intent.in_shot([*plan.events, *blinks]), key=lambda event: event.time_s))
     made_by = dict(models.made_by)
     progress(1.0)
-    return Performance(time_s, gaze_deg, channels, events, made_by, plan.line_deg, split_deg)
+    return Performance(
+        time_s, gaze_deg, channels, events, made_by, plan.line_deg, split_deg, sight_deg
+    )

@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.gaze.angles import head_rotation, to_angles, to_vector
 from gazesmith.gaze.saccades import find_saccades, typical_peak_deg_s
+from gazesmith.gaze.signals import HEAD
 from gazesmith.gaze.track import Array, GazeTrack
 from gazesmith.gaze.velocity import to_position
 from gazesmith.motion.profile.habits import PERCENTILES, PERCENTS
@@ -17,7 +19,7 @@ from gazesmith.motion.profile.store import Profile
 from gazesmith_blender.core.files import atomic_path
 
 FORMATS = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
-GREY, DARK_GREY, ORANGE = "#9aa0a6", "#5f6368", "#c2410c"
+GREY, DARK_GREY, ORANGE, BLUE, GREEN = "#9aa0a6", "#5f6368", "#c2410c", "#1d4ed8", "#15803d"
 OVERVIEW_S = 60.0
 REPORT_ROWS = {
     "overshoot_deg": "Overshoot (°)",
@@ -43,9 +45,20 @@ def plot_before_after(before: GazeTrack, after: GazeTrack, path: Path, title: st
     axes = figure.subplot_mosaic([["x"] * 3, ["y"] * 3, ["shift", "speed", "hold"]])
     start_s = after.time_s[0]
     stop_s = min(after.time_s[-1], start_s + OVERVIEW_S)
+    made_by, lines = " · ".join(after.made_by.values()), []
+    if HEAD[0] in after.columns and before.columns.keys().isdisjoint(HEAD):
+        head_deg = np.column_stack([after.columns[name] for name in HEAD])
+        head = GazeTrack(after.time_s, head_deg[:, :2])
+        lines = [("head", head, BLUE, 1.4), ("eyes in the head", after, GREEN, 0.7)]
+        sight = head_rotation(head_deg).apply(to_vector(after.gaze_deg))
+        after = GazeTrack(after.time_s, to_angles(sight))
     shift_s, hold_s, axis = _highlights(after, stop_s)
 
-    for name, track, color, width in (("before", before, GREY, 2.4), ("after", after, ORANGE, 1.0)):
+    for name, track, color, width in (
+        ("before", before, GREY, 2.4),
+        ("after", after, ORANGE, 1.0),
+        *lines,
+    ):
         time_s, gaze_deg = track.time_s, track.gaze_deg
         panels = (
             ("x", gaze_deg[:, 0], start_s, stop_s),
@@ -54,7 +67,7 @@ def plot_before_after(before: GazeTrack, after: GazeTrack, path: Path, title: st
             ("speed", _speed_deg_s(track), shift_s - 0.3, shift_s + 0.3),
             ("hold", gaze_deg[:, 0], hold_s - 0.6, hold_s + 0.6),
         )
-        for panel, values, low_s, high_s in panels:
+        for panel, values, low_s, high_s in panels[: None if color in (GREY, ORANGE) else -1]:
             shown = (time_s >= low_s) & (time_s <= high_s)
             axes[panel].plot(time_s[shown], values[shown], label=name, color=color, lw=width)
 
@@ -63,8 +76,7 @@ def plot_before_after(before: GazeTrack, after: GazeTrack, path: Path, title: st
     _label(axes["shift"], "The fastest move", ("right (°)", "up (°)")[axis])
     _label(axes["speed"], "Its speed", "°/s")
     _label(axes["hold"], "A hold", "right (°)")
-    axes["x"].legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1))
-    made_by = " · ".join(after.made_by.values())
+    axes["x"].legend(frameon=False, ncols=4, loc="lower right", bbox_to_anchor=(1, 1))
     figure.supxlabel(made_by, x=0.995, ha="right", size=7, color=GREY, parse_math=False)
     with atomic_path(path) as scratch:
         figure.savefig(scratch, dpi=110)

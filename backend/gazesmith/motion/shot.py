@@ -75,6 +75,7 @@ def intent_of(shot: Shot) -> Intent:
         keyed=along(shot.keyed),
         eye_separation_m=shot.eye_separation_m,
         head_limits_deg=shot.head_limits_deg,
+        neck_deg=along(shot.neck_deg),
     )
 
 

@@ -25,6 +25,13 @@ MOODS = ("nervous", "calm", "focused", "distracted")
 SIGNALS = ("tracker", "eye")
 REST_PUPIL_MM = 4.0
 HEAD_LIMITS_DEG = (-70.0, 70.0, -40.0, 40.0)  # yaw, yaw, pitch, pitch
+HEAD_REACHES_FROM = 0.25  # from this amount up, the head turns as far as the eyes need it to
+
+
+def head_room_deg(limits_deg: tuple[float, float, float, float], neck_deg: Array) -> Array:
+    """The least and the most yaw and pitch, (2, N, 2), that a head so turned can add."""
+    low_deg, high_deg = np.reshape(limits_deg, (2, 2)).T[:, None] - neck_deg
+    return np.stack([np.minimum(low_deg, 0), np.maximum(high_deg, 0)])
 
 
 @dataclass(frozen=True)
@@ -142,7 +149,8 @@ class Shot:
     cues: Notes = Notes()  # from dialogue: the animator's keys, notes and edits all win over them
     targets: dict[str, Target] = field(default_factory=dict)  # by the names that notes use
     keyed: Array | None = None  # (N,): 1 where the animator's keys have the eyes, and no cue may
-    head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG  # of the turn that we add
+    head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG  # on its body
+    neck_deg: Array | None = None  # (N, 2): the head's yaw and pitch on its body, as it is keyed
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ def check_shot(shot: Shot) -> None:
     for name, values in shot.amounts.items():
         _check_choice("An amount", name, AMOUNT_NAMES)
         _check_array(f"The amount {name}", values, (count,), 0, 1 if name == "head" else 4)
+    _check_array("neck_deg", shot.neck_deg, (count, 2), -180, 180)
     _check_array("keyed", shot.keyed, (count,), 0, 1)
     _check_range("The number of targets", len(shot.targets), 0, MAX_TARGETS)
     for target in shot.targets.values():

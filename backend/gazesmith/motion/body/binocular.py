@@ -5,6 +5,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d
 
 from gazesmith.gaze.angles import to_angles, to_vector
 from gazesmith.gaze.track import Array, interpolate, samples_in
+from gazesmith.motion.body.head import Head
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.plan.saccades import Plan
@@ -27,16 +28,22 @@ def split_drift_deg(intent: Intent, habits: Habits, chance: Chance, time_s: Arra
     return np.column_stack(waves) * SPLIT_S * min(habits.drift_deg_s, 2.0)
 
 
-def two_eyes(intent: Intent, plan: Plan, gaze_deg: Array, split_deg: Array) -> dict[str, Array]:
-    """Each eye's angles, if the intent says how the eyes converge."""
+def two_eyes(
+    intent: Intent, plan: Plan, head: Head, sight_deg: Array, split_deg: Array
+) -> dict[str, Array]:
+    """Each eye's angles in the head, if the intent says how the eyes converge."""
     if intent.separations is not None:
         apart_deg = _converging_deg(intent, plan, intent.separations)
     elif intent.apart_deg is not None:
         apart_deg = intent.apart_deg
     else:
         return {}
-    low_deg, high_deg = _limits_deg(intent, plan, apart_deg)
+    low_deg, high_deg = _limits_deg(intent, plan, head, apart_deg)
     own_deg = interpolate(plan.time_s, intent.time_s, apart_deg)
+    gaze_deg = head.seen_from(sight_deg)
+    if head.turn is not None:  # each eye keeps its own line of sight
+        own_deg = np.stack([head.seen_from(sight_deg + own_deg[:, eye]) for eye in (0, 1)], axis=1)
+        own_deg -= gaze_deg[:, None]
     left_deg, right_deg = (
         np.clip(gaze_deg + side * split_deg, low_deg, high_deg) + own_deg[:, eye]
         for eye, side in enumerate(SIDES)
@@ -56,7 +63,7 @@ def _converging_deg(intent: Intent, plan: Plan, separations: Array) -> Array:
     return (turn_deg + 180.0) % 360.0 - 180.0
 
 
-def _limits_deg(intent: Intent, plan: Plan, apart_deg: Array) -> tuple[Array, Array]:
+def _limits_deg(intent: Intent, plan: Plan, head: Head, apart_deg: Array) -> tuple[Array, Array]:
     """Of the shared line of sight. They give way where the animator's own eye line passes them."""
 
     def on_grid(values: Array) -> Array:
@@ -68,6 +75,7 @@ def _limits_deg(intent: Intent, plan: Plan, apart_deg: Array) -> tuple[Array, Ar
         on_grid(minimum_filter1d(intent.gaze_deg, window, axis=0)),
         on_grid(maximum_filter1d(intent.gaze_deg, window, axis=0)),
     )
+    line_deg -= head.resting_deg
     # Both eyes stop when the first one does; stopping only one would cross them.
     low_deg, high_deg = intent.reach_deg
     return (

@@ -64,4 +64,5 @@ def blend_profiles(
         borrowed=borrowed,
         signature=mix_signatures(np.array(signatures), shares),
         sources=sources,
+        head_share=float(shares @ [part.head_share for part in parts]),
     )

@@ -22,6 +22,7 @@ from gazesmith.motion.profile.habits import (
     seen_s,
     shown_habits,
 )
+from gazesmith.motion.profile.head import measure_head_share
 from gazesmith.motion.profile.store import KEPT_SAMPLES, LEARNABLE, Profile
 
 LEAST_USABLE_S, MOST_USED_S = 15.0, 600.0
@@ -115,7 +116,7 @@ def fit_profile(
     # A digest stands for the file of a track that is in none, when the profile is saved.
     sources = tuple(t.file or hashlib.sha256(t.gaze_deg.tobytes()).hexdigest() for t in tracks)
     profile = Profile(habits, np.empty(0), "", velocity_deg_s, description, learnt, sources=sources)
-    return _with_identity(profile, found, device)
+    return _with_identity(_with_head(profile, tracks), found, device)
 
 
 def check_recording(track: GazeTrack, name: str) -> None:
@@ -202,6 +203,13 @@ def _as_at_full_rate(measured: Habits, learnt: tuple[str, ...], found: _Movement
             biases = np.interp([eye.rate_hz for eye in found.eyes], RATES_HZ, RATE_BIAS[name])
             figures[name] /= float(np.average(biases, weights=list(map(len, found.parts))))
     return Habits(**figures)
+
+
+def _with_head(profile: Profile, tracks: list[GazeTrack]) -> Profile:
+    if (share := measure_head_share(tracks)) is None:
+        return profile
+    description = f"{profile.description}. The head takes {share:.0%} of a 40° shift"
+    return replace(profile, head_share=share, description=description)
 
 
 def _with_identity(profile: Profile, found: _Movement, device: str) -> Profile:

@@ -19,6 +19,7 @@ from gazesmith.core.text import read_text
 from gazesmith.gaze.track import Array
 from gazesmith.motion.assets import models_folder, shipped_names
 from gazesmith.motion.profile.habits import Habits
+from gazesmith.motion.profile.head import HEAD_SHARES, TYPICAL_HEAD_SHARE
 from gazesmith_blender.core.outputs import Run
 
 FORMAT = "gazesmith-profile"
@@ -43,6 +44,7 @@ class Profile:
     borrowed: dict[str, float] = field(default_factory=dict)  # personas' shares of the identity
     signature: Array = field(default_factory=lambda: np.empty(0))  # if empty, made when needed
     sources: tuple[Path | str, ...] = ()  # its files, or digests of tracks in none; never stored
+    head_share: float = TYPICAL_HEAD_SHARE  # the part of a 40° shift that the head takes
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the profile as JSON that only its owner can read.
@@ -60,6 +62,7 @@ def profile_to_json(profile: Profile) -> str:
         "version": FORMAT_VERSION,
         "description": profile.description,
         "habits": {name: round(value, 5) for name, value in asdict(profile.habits).items()},
+        "head_share": round(profile.head_share, 5),
         "learnt": profile.learnt,
         "borrowed": {name: round(share, 5) for name, share in profile.borrowed.items()},
         "embedder": profile.embedder,
@@ -89,12 +92,14 @@ def _from_document(document: dict[str, Any]) -> Profile:
     habits = {habit.name: float(document["habits"][habit.name]) for habit in fields(Habits)}
     learnt = tuple(name for name in LEARNABLE if name in document["learnt"])
     borrowed = {name: float(share) for name, share in dict(document["borrowed"]).items()}
+    head_share = float(document.get("head_share", TYPICAL_HEAD_SHARE))
     embedding = np.array(document["embedding"], dtype=np.float64)
     signature = np.frombuffer(base64.b64decode(document.get("signature", "")), "<f4")
     unpacker = zlib.decompressobj()
     packed = unpacker.decompress(base64.b64decode(document["velocity"]), 4 * KEPT_SAMPLES + 1)
     if not (
         all(0 <= value < 1e4 for value in habits.values())
+        and HEAD_SHARES[0] <= head_share <= HEAD_SHARES[1]
         and embedding.ndim == 1
         and math.isclose(np.linalg.norm(embedding.clip(-2, 2)), 1, abs_tol=1e-3)
         and (np.abs(signature) < 1e4).all()
@@ -106,7 +111,7 @@ def _from_document(document: dict[str, Any]) -> Profile:
     embedder, description = str(document["embedder"]), str(document["description"])
     return Profile(
         Habits(**habits), embedding, embedder, velocity_deg_s, description, learnt, borrowed,
-        signature.astype(np.float64),
+        signature.astype(np.float64), head_share=head_share,
     )  # fmt: skip
 
 

@@ -43,6 +43,14 @@ PERSONAS = {
                Habits(0.90, 0.03, 0.56, 0.0048, 0.65, 0.45, 3.5, 0.12)),
 }
 # fmt: on
+HEAD_SHARES = {
+    "steady": 0.5,
+    "brisk": 0.42,
+    "languid": 0.62,
+    "springy": 0.58,
+    "restless": 0.66,
+    "intent": 0.3,
+}
 
 
 def train(run: Run) -> None:
@@ -74,7 +82,7 @@ def train(run: Run) -> None:
         best = unlike[np.argmin([_misfit(signatures[draw], habits) for draw in unlike[:TRIED]])]
         profile = Profile(
             habits, embeddings[best], name, np.empty((0, 2)), description,
-            signature=signatures[best],
+            signature=signatures[best], head_share=HEAD_SHARES[persona],
         )  # fmt: skip
         with run.saving(f"personas/{persona}.json") as path:
             path.write_text(profile_to_json(profile), encoding="utf-8")
