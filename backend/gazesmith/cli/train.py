@@ -117,7 +117,7 @@ def _results(model: Model, config: Config) -> list[str]:
     if model == Model.personas:
         from gazesmith.training.motion.personas import PERSONAS
 
-        return [f"personas/{name}.json" for name in PERSONAS]
+        return [*(f"personas/{name}.json" for name in PERSONAS), "population.safetensors"]
     name = f"paper-{model}" if config == Config.paper else model
     first = "diffeyesyn-teacher" if name == Model.diffeyesyn else name
     return [f"{name}.safetensors", f"{first}.checkpoint.safetensors"]
