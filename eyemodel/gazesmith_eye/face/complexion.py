@@ -124,6 +124,7 @@ def _lashes(face: Face) -> _Lashes:
     clumping = person.uniform(0.6, 1.0) if mascara else person.uniform(0.2, 0.8)
     droop_deg, curl_deg = person.uniform(-35, -5), person.uniform(60, 110) + 20 * mascara
     count = int(person.integers(110, 190))
+    length_mm, droop_deg = face.lash_length * length_mm, droop_deg + face.lash_curl_deg
 
     def row(sign: int, count: int, length_mm: float, radius_mm: float, turn_deg: Array) -> _Lashes:
         along = rng.uniform(0.015, 0.85, count)  # the lids round the caruncle are bare

@@ -16,13 +16,13 @@ from gazesmith_eye.fields import Field
 from gazesmith_eye.jit import inline, kernel
 from gazesmith_eye.optics import along, dot, minus, three, times, unit
 from gazesmith_eye.pose import Array, eye_to_head
-from gazesmith_eye.textures.iris import eye_rng, grow_iris
+from gazesmith_eye.textures.iris import Iris, eye_rng, grow_iris
 from gazesmith_eye.textures.pigment import choose_colour, colour_iris, infrared_albedo, parse_colour
 from gazesmith_eye.textures.sclera import MAP_WIDTH_MM, paint_sclera
 from gazesmith_eye.tracer import IRIS
 
 STRIP_SHAPE = 80, 640
-_RUFF_ROWS = 4  # it is as dark as the pupil, which would look larger than its label
+RUFF_ROWS = 4  # it is as dark as the pupil, which would look larger than its label
 _SCLERA_PX = {True: 512, False: 192}  # in colour, and in infrared, where vessels barely show
 _LIMBUS_MM = 0.55  # the width of the fade from iris to sclera
 _CLEAR_OF_LIMBUS_MM = 1.1  # the sclera's map has a limbus of its own, which is not looked at
@@ -44,16 +44,19 @@ class Albedo:
     @staticmethod
     @lru_cache(4)
     def draw(seed: int, side: Side, colour: bool) -> "Albedo":
-        iris = grow_iris(seed, side, STRIP_SHAPE)[_RUFF_ROWS:]
+        iris = grow_iris(seed, side, STRIP_SHAPE)
         anatomy = sample_anatomy(seed, side)
         sclera = paint_sclera(seed, anatomy, _SCLERA_PX[colour], not colour, finest=colour)[0]
         if colour:
-            strip = colour_iris(iris, parse_colour(choose_colour(seed), side), seed)
-            return Albedo(0.75 * strip, 0.7 * sclera)
+            return Albedo(coloured_strip(iris, seed, side), 0.7 * sclera)
         rng = eye_rng(seed, None, "infrared")
         white, share, contrast = rng.uniform((0.8, 0.3, 0.2), (1.25, 0.7, 0.6)).tolist()
-        pattern = infrared_albedo(iris)[..., None] ** contrast
+        pattern = infrared_albedo(iris[RUFF_ROWS:])[..., None] ** contrast
         return Albedo(pattern * (0.5 * white * share / pattern.mean()), white * sclera[..., :1])
+
+
+def coloured_strip(iris: Iris, seed: int, side: Side) -> Field:
+    return 0.75 * colour_iris(iris[RUFF_ROWS:], parse_colour(choose_colour(seed), side), seed)
 
 
 class _Scene(NamedTuple):
@@ -67,6 +70,7 @@ class _Scene(NamedTuple):
     pixel_rad: float  # how far a mirrored ray swings from one pixel to the next
     main_direction: Vector
     ambient: float
+    lamp_reflectance: float
     nasal: int
     axis: Vector
     sclera: Ellipsoid
@@ -133,6 +137,7 @@ def _scene(visible: Visibility, lighting: Lighting, colour: bool) -> _Scene:
         pixel_rad=1 / (visible.px_per_mm * _CORNEA_RADIUS_MM),
         main_direction=as_vector(lighting.main_direction),
         ambient=float(lighting.ambient),
+        lamp_reflectance=_REFLECTANCE * lighting.glints,
         nasal=anatomy.nasal,
         axis=as_vector(axis),
         sclera=anatomy.sclera,
@@ -189,7 +194,7 @@ def _shade(
             direct, shine = _lamplight(lamps, point, normal, mirrored, blur2)
             grazing = (1 + dot(ray, normal)) ** 5
             room = ambient * (0.1 + 1.2 * min(max(4 * mirrored[1] + 0.2, 0.0), 1.0) * sky**2)
-            shine = _REFLECTANCE * shine + (_REFLECTANCE + 0.3 * grazing) * room
+            shine = scene.lamp_reflectance * shine + (_REFLECTANCE + 0.3 * grazing) * room
 
             shadow = 0.3 + 0.7 * sky
             on_sclera = (direct + 0.85 * ambient) * shadow * (1 - share)

@@ -28,8 +28,13 @@ _TEXEL_STEP = 1 / 24
 _single: Any = np.float32
 
 
-def render(visible: Visibility, lighting: Lighting, colour: bool) -> Field:
-    """Linear light, (H, W, 3) or (H, W, 1). Matte white that faces the lights is 1."""
+def render(
+    visible: Visibility, lighting: Lighting, colour: bool, albedo: Albedo | None = None
+) -> Field:
+    """Linear light, (H, W, 3) or (H, W, 1). Matte white that faces the lights is 1.
+
+    `albedo` takes the place of the eyeball that the face's seed has.
+    """
     face = visible.face
     backdrop = _BACKDROP + 0.2 * lighting.ambient
     picture = np.full((*visible.labels.shape, 3 if colour else 1), backdrop, np.float32)
@@ -44,7 +49,7 @@ def render(visible: Visibility, lighting: Lighting, colour: bool) -> Field:
         _packed_microrelief(tile_px),
         0.035 if colour else 0.018,
     )
-    shade_eyeball(picture, visible, Albedo.draw(face.seed, face.side, colour), lighting)
+    shade_eyeball(picture, visible, albedo or Albedo.draw(face.seed, face.side, colour), lighting)
     _cover_with_hair(picture, visible, _HAIR[colour])
     return picture
 
@@ -67,7 +72,7 @@ def _light_vertices(visible: Visibility, lighting: Lighting, colour: bool, tile_
         nearness2 = 1 / (_dot(toward, toward) + 1)
         toward *= np.sqrt(nearness2)
         beam = np.maximum(lamp[:3] @ toward / np.linalg.norm(lamp[:3]), 0)  # aimed at the eye
-        strength = lamp[4] * nearness2 * beam * beam
+        strength = lamp[4] * nearness2 * beam ** np.float32(lighting.beam)
         direct += strength * np.maximum(wrap + (1 - wrap) * _dot(toward, normals), 0)
         incoming += toward * strength
     incoming += lighting.ambient * np.array([[0], [0.3], [0.3]], np.float32)
@@ -128,9 +133,16 @@ def _cover_with_hair(picture: Field, visible: Visibility, tone: Field) -> None:
     drawn = in_picture.any(axis=1) & (nearness > 0).all(axis=1)
     half_width_px = hair.radii_mm * nearness * np.mean(visible.camera.focal_px)
     clear = np.ones(picture.shape[:2], np.float32)
-    parts = seen[..., :2], half_width_px, 0.95 * in_front
+    parts = seen[..., :2], half_width_px, visible.face.hair_cover * in_front
     dim_along(clear, *(np.ascontiguousarray(part[drawn], np.float32) for part in parts))
+    if visible.pupil is not None:
+        clear[visible.window] = np.maximum(clear[visible.window], _round_pupil(visible))
     _blend(picture, clear, tone)
+
+
+def _round_pupil(visible: Visibility) -> Field:
+    """In the window: 1 on what shows of the pupil, fading to 0 a little way into the iris."""
+    return np.nan_to_num(ramp(visible.ball.iris_radial, 0.3, 0.08)) * visible.on_ball
 
 
 @kernel

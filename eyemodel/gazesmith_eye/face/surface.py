@@ -46,6 +46,10 @@ _NEIGHBOURS /= _NEIGHBOURS.sum(axis=1, keepdims=True)
 _RESTING_HEIGHTS_MM = 4.0, -5.5
 _DIP_MM = 0.12  # the lids start this far inside the eyeball, so that no light leaks between
 _TEMPLE_MM = -50.0
+_BEYOND_MM = np.array([3, 20, 90, 600], np.float32)  # added to a boundless face's last rings
+_DEEPEST_MM = -34.0  # where such a face levels off
+
+Lifts = tuple[float, float]  # mm by which the upper lid is held up, and the lower one down
 
 
 def _between(low: float, high: float) -> Any:
@@ -80,6 +84,13 @@ class Face:
     flush: float = _between(0.4, 1.3)
     oiliness: float = _between(0.25, 1.0)
     roughness: float = _between(0.6, 1.3)
+    # `draw` leaves the rest as they are here. See `variety`.
+    hood: float = 0.0  # the share of the upper lid that the fold hangs over
+    furrows_mm: float = 0.0  # the depth of the lines round the lids
+    lash_length: float = 1.0  # times the usual
+    lash_curl_deg: float = 0.0  # more than usual
+    hair_cover: float = 0.95  # less in fair hair, through which the skin shows
+    boundless: bool = False  # the skin goes on past the head, so that it fills any frame
 
     @staticmethod
     @lru_cache(8)
@@ -99,6 +110,8 @@ class Face:
         """The z of the brow, the socket, the cheek and the nose, with x toward the nose."""
         aside = np.abs(MIDLINE_MM - x_mm) / MIDLINE_MM
         skull = 4 - 3.0 * aside * aside * aside - 0.005 * np.square((y_mm - 22).clip(0))
+        if self.boundless:
+            skull = _smooth_max(skull.clip(-200), np.full_like(skull, _DEEPEST_MM), np.float32(8))
         socket = self.socket_mm * bell((x_mm - 7) / 19) * bell((y_mm + 1) / 13)
         brow = self.brow_ridge_mm * bell((y_mm - 17) / 9)
         cheek = ramp(y_mm, -2, -22) * (self.cheek_mm + 3 * bell((x_mm + 10) / 18))
@@ -135,22 +148,33 @@ class Skin:
         return (normals / (_length(normals) + 1e-9)).reshape(-1, 3)
 
 
-def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
+class Lids:
+    """The edges of both lids, spoke by spoke, with x toward the nose."""
+
+    def __init__(self, face: Face, anatomy: Anatomy, pose: Pose, lifts_mm: Lifts = (0, 0)) -> None:
+        closure = float(pose.lid_closure or 0)
+        heights_mm = open_heights_mm(anatomy, float(pose.elevation_deg))
+        x, self.upper_mm, self.lower_mm = _edges(face, heights_mm, closure, lifts_mm)
+        self.ball = _Ball(anatomy, pose)
+        y = np.where(_IS_UPPER, self.upper_mm, self.lower_mm)
+        dip_mm = _DIP_MM * min(19 - 20 * closure, 1)  # shut lids meet in front of the eyeball
+        z = np.maximum(self.ball.height_mm(x, y) - dip_mm, _bed_mm(face, x))
+        self.contact_mm = np.stack([x, y, z], -1)
+        self.lash_line_mm = _lash_line(face, self.ball, self.contact_mm, closure)
+
+
+def shape_skin(face: Face, anatomy: Anatomy, pose: Pose, lifts_mm: Lifts = (0, 0)) -> Skin:
     rest_mm, away_mm, lumps_mm = at_rest(face)
-    closure = float(pose.lid_closure or 0)
-    x, upper, lower = _posed_edges(face, anatomy, pose)
-    ball = _Ball(anatomy, pose)
-    y = np.where(_IS_UPPER, upper, lower)
-    dip_mm = _DIP_MM * min(19 - 20 * closure, 1)  # shut lids meet in front of the eyeball
-    contact = np.stack([x, y, np.maximum(ball.height_mm(x, y) - dip_mm, _bed_mm(face, x))], -1)
-    lash_line = _lash_line(face, ball, contact, closure)
+    lids = Lids(face, anatomy, pose, lifts_mm)
+    ball, contact, lash_line = lids.ball, lids.contact_mm, lids.lash_line_mm
 
     # The skin follows its lid, and the further it is pushed the further out it gives way.
     shift = lash_line[:, :2] - rest_mm[LASH_LINE]
     pushed = (shift * _OUTWARD).sum(axis=-1)
     away = away_mm[LASH_LINE:]
     place = rest_mm[LASH_LINE:] + shift * np.exp(-away / (3.5 + 1.4 * pushed.clip(0)))[..., None]
-    place[..., 0] = place[..., 0].clip(_TEMPLE_MM)
+    if not face.boundless:
+        place[..., 0] = place[..., 0].clip(_TEMPLE_MM)
     skin_x, skin_y = place[..., 0], place[..., 1]
     blend_mm = 3 - 1.2 * UPNESS  # the lower lid runs into the cheek with no groove
     z = _smooth_max(face.height_mm(skin_x, skin_y), ball.lid_mm(skin_x, skin_y, face), blend_mm)
@@ -158,12 +182,15 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
     z += lumps_mm[LASH_LINE:] + _folds_mm(face, away, pushed)
     near = CREASE + 8 - LASH_LINE
     z[1:near] = np.maximum(z[1:near], ball.height_mm(skin_x[1:near], skin_y[1:near]) + 0.7)
+    hang_mm = _hood_mm(face, away, skin_y)
+    skin_y -= hang_mm
+    z += 0.55 * hang_mm
 
     # Tears fill the corner at the eyeball.
     rounded = np.array([0, 0.1, 0, 0.02], np.float32)[:, None, None]
     margin = contact + (lash_line - contact) * _MARGIN[:, None, None]
     margin[..., :2] += _OUTWARD * (rounded - 0.25 * (_MARGIN * (1 - _MARGIN))[:, None, None])
-    bed = _bed(face, contact, upper, lower)
+    bed = _bed(face, contact, lids.upper_mm, lids.lower_mm)
     points_mm = np.concatenate([bed, margin, np.dstack([place, z])], dtype=np.float32)
     points_mm[..., 0] *= face.nasal
 
@@ -182,7 +209,8 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose) -> Skin:
 
 def lid_gap_mm(face: Face, anatomy: Anatomy, pose: Pose) -> float:
     """The widest upright gap between the lids."""
-    _, upper, lower = _posed_edges(face, anatomy, pose)
+    heights_mm = open_heights_mm(anatomy, float(pose.elevation_deg))
+    _, upper, lower = _edges(face, heights_mm, float(pose.lid_closure or 0))
     return float((upper - lower).max())
 
 
@@ -219,13 +247,8 @@ class _Ball:
         return z + depth_mm * dome + 0.8 * bell((x_mm - apex_x) / 6) * bell((y_mm - apex_y) / 6)
 
 
-def _posed_edges(face: Face, anatomy: Anatomy, pose: Pose) -> tuple[Field, Field, Field]:
-    heights_mm = open_heights_mm(anatomy, float(pose.elevation_deg))
-    return _edges(face, heights_mm, float(pose.lid_closure or 0))
-
-
 def _edges(
-    face: Face, heights_mm: tuple[float, float], closure: float
+    face: Face, heights_mm: tuple[float, float], closure: float, lifts_mm: Lifts = (0, 0)
 ) -> tuple[Field, Field, Field]:
     """Each spoke's x, and the y of both lids there."""
     x = face.outer_corner_x_mm + ALONG * (face.inner_corner_x_mm - face.outer_corner_x_mm)
@@ -240,7 +263,9 @@ def _edges(
     lower = edge(heights_mm[1], face.lower_peak, face.lower_point)
     gap = (edge(heights_mm[0], face.upper_peak, face.upper_point) - lower).clip(0)
     lower = lower + LOWER_SHARE_OF_BLINK * closure * gap
-    return x, lower + (1 - closure) * gap, lower
+    reach = np.sqrt(np.abs(UPNESS)) * np.abs(UPNESS) * pinch
+    upper, lower = lower + (1 - closure) * gap + lifts_mm[0] * reach, lower - lifts_mm[1] * reach
+    return x, np.maximum(upper, lower), lower
 
 
 def _lash_line(face: Face, ball: _Ball, contact: Field, closure: float) -> Field:
@@ -281,6 +306,14 @@ def _folds_mm(face: Face, away_mm: Field, pushed_mm: Field) -> Field:
     return fold_mm * over + face.bag_mm * lower * under + roll
 
 
+def _hood_mm(face: Face, away_mm: Field, y_mm: Field) -> Field:
+    """How far the skin above the crease sags. It stops short of the lashes."""
+    crease = CREASE - LASH_LINE
+    past_mm = away_mm - away_mm[crease]
+    room_mm = (y_mm[crease] - y_mm[0]).clip(0, away_mm[crease]) * ramp(UPNESS, 0, 0.5)
+    return face.hood * room_mm * ramp(past_mm, 0, 0.8) * bell(past_mm / 6)
+
+
 @lru_cache(8)
 def at_rest(face: Face) -> tuple[Field, Field, Field]:
     """Each vertex's x and y, its distance from the lashes, and the lumps of the skin."""
@@ -293,10 +326,14 @@ def at_rest(face: Face) -> tuple[Field, Field, Field]:
     away_mm = np.concatenate(
         [inside, _LID[:, None] * crease_mm, _PAST_CREASE_MM[:, None] + crease_mm]
     )
+    if face.boundless:
+        away_mm[-len(_BEYOND_MM) :] += _BEYOND_MM[:, None]
     out_mm = away_mm + np.interp(np.arange(RINGS), [0, LASH_LINE], [-1, 1])[:, None]
     lumps = noise(rng, (RINGS, SPOKES), [(5, 8, 1), (12, 20, 0.25)])
     rest_mm = (edge + _OUTWARD * out_mm[..., None]).astype(np.float32)
-    return rest_mm, away_mm, 0.22 * lumps * ramp(away_mm, 0, 14)
+    furrows = noise(rng, (RINGS, SPOKES), [(RINGS, 7, 1), (RINGS, 18, 0.5)])
+    furrows *= face.furrows_mm * ramp(away_mm, 0.5, 4) * bell(away_mm / 11)
+    return rest_mm, away_mm, 0.22 * lumps * ramp(away_mm, 0, 14) + furrows
 
 
 @cache

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.camera import Camera
-from gazesmith_eye.face.surface import CONTACT, SPOKES, Face, Skin, shape_skin
+from gazesmith_eye.face.surface import CONTACT, SPOKES, Face, Lifts, Skin, shape_skin
 from gazesmith_eye.fields import Field
 from gazesmith_eye.jit import inline, kernel
 from gazesmith_eye.pose import Array, Pose, eye_to_head
 from gazesmith_eye.scanlines import Labels
-from gazesmith_eye.tracer import SCLERA, Light, View, trace
+from gazesmith_eye.tracer import IRIS, PUPIL, SCLERA, Light, View, trace
 
 NOTHING = -1
 _NEAREST_MM = 1.0  # a triangle with a corner nearer the lens than this is left out
@@ -28,6 +28,8 @@ class Lighting:
 
     lights: tuple[Light, ...]
     ambient: float
+    glints: bool = True  # whether the eyeball mirrors the lights
+    beam: float = 2.0  # a lamp aims at the eye, and dims as this power of the cosine
 
     @property
     def share(self) -> float:
@@ -67,14 +69,23 @@ class Visibility:
     window: tuple[slice, slice]  # the rows and columns that hold the opening
     ball: View  # the eyeball in that window, as if it had no lids
     on_ball: NDArray[np.bool_]  # where it shows there
+    pupil: Array | None  # the ellipse that it was asked to have, which hair leaves clear
 
     @property
     def px_per_mm(self) -> float:
         return float(np.mean(self.camera.focal_px) / np.linalg.norm(self.camera.position_mm))
 
 
-def find_visible(face: Face, anatomy: Anatomy, pose: Pose, camera: Camera) -> Visibility:
-    skin = shape_skin(face, anatomy, pose)
+def find_visible(
+    face: Face,
+    anatomy: Anatomy,
+    pose: Pose,
+    camera: Camera,
+    lifts_mm: Lifts = (0, 0),
+    pupil: Array | None = None,
+) -> Visibility:
+    """`pupil` is an ellipse near the traced one, to which the iris is stretched."""
+    skin = shape_skin(face, anatomy, pose, lifts_mm)
     width, height = camera.size_px
     triangles = np.full((height, width), NOTHING, np.int32)
     nearness = np.zeros((height, width), np.float32)
@@ -89,6 +100,10 @@ def find_visible(face: Face, anatomy: Anatomy, pose: Pose, camera: Camera) -> Vi
         principal_px=(centre_x - columns.start, centre_y - rows.start),
     )
     ball = trace(anatomy, replace(pose, lid_closure=None), cropped)
+    if pupil is not None:
+        stretch = float(pose.pupil_radius_mm / (anatomy.iris_radius_mm - pose.pupil_radius_mm))
+        x, y, a, b, deg = (pupil - (columns.start, rows.start, 0, 0, 0)).tolist()
+        _stretch_iris(ball.iris_radial, ball.labels, (x, y, a, b, math.radians(deg)), stretch)
     on_ball = 1 / ball.depth_mm > nearness[window]
     on_bed = (triangles[window] > NOTHING) & (triangles[window] < _BED_TRIANGLES)
     triangles[window][on_ball] = NOTHING
@@ -96,7 +111,7 @@ def find_visible(face: Face, anatomy: Anatomy, pose: Pose, camera: Camera) -> Vi
     labels[window] = np.where(on_ball, ball.labels, on_bed.view(np.uint8) * SCLERA)
     return Visibility(
         face, anatomy, pose, camera, skin, labels, triangles, corners, nearness, window, ball,
-        on_ball,
+        on_ball, pupil,
     )  # fmt: skip
 
 
@@ -116,6 +131,27 @@ def _window(skin: Skin, apex_mm: Array, camera: Camera) -> tuple[slice, slice]:
     first = np.clip(rim[:, :2].min(axis=0) - border_px, 0, size_px - 1).astype(int)
     last = np.clip(rim[:, :2].max(axis=0) + border_px, first + 1, size_px).astype(int)
     return slice(int(first[1]), int(last[1])), slice(int(first[0]), int(last[0]))
+
+
+@kernel
+def _stretch_iris(
+    radials: Field, labels: Labels, pupil: tuple[float, float, float, float, float], stretch: float
+) -> None:
+    """Real pupils are neither round nor centred. The rim moves all the way, and the limbus not."""
+    x, y, a, b, angle = pupil
+    cos, sin = math.cos(angle), math.sin(angle)
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            if labels[row, column] >= IRIS:
+                long, short = (
+                    (column - x) * cos + (row - y) * sin,
+                    (row - y) * cos - (column - x) * sin,
+                )
+                wanted = (math.sqrt((long / a) ** 2 + (short / b) ** 2) - 1) * stretch
+                traced = max(radials[row, column], 0.5 * wanted)
+                share = min(max(wanted, 0.0) / (max(wanted, 0.0) + max(1 - traced, 1e-6)), 1.0)
+                radials[row, column] = wanted + (traced - wanted) * share
+                labels[row, column] = PUPIL if wanted < 0 else IRIS
 
 
 @kernel
