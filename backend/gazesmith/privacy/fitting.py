@@ -88,7 +88,7 @@ class View:
         clear_px = lids_px - (shown_px.max(), -shown_px.min())
         points_px = [rim_px + np.outer(shown_px - heights_px, up)]
         for glint in sighting.glints:
-            points_px.append((glint.x, glint.y) + np.outer([-1, 1], glint.b * up))
+            points_px.append(np.add((glint.x, glint.y), np.outer([-1, 1], glint.b * up)))
         return cls(np.vstack(points_px), clear_px.clip(0) / placement.px_per_mm)
 
     def lifts_mm(self, face: Face, anatomy: Anatomy, pose: Pose, placement: Placement) -> Lifts:
@@ -144,7 +144,7 @@ def lamps_behind(
 
 
 def light_like(seed: int, placement: Placement, lamps: Array, colour: bool) -> Lighting:
-    """One lamp, on the side that those are. How near it is, and the room's light, are the seed's."""
+    """One lamp, on the side of those. Its distance and beam, and the room, are the seed's."""
     rng = eye_rng(seed, None, "lamp")
     to_camera = _unit(np.array(placement.camera.position_mm))
     way = lamps.mean(axis=0) if len(lamps) else to_camera

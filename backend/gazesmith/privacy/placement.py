@@ -29,6 +29,7 @@ _DISTANCE_MM = 40.0, 50_000.0
 # in the median of the last frames, or in any one.
 _SLIP_MM, _JOLT_MM, _RECENT = 1.2, 4.5, 9
 _CUT_MM, _CUT_ZOOM, _CUT_FRAMES = 7.0, 0.25, 3
+_HEAD_START_MM = 0.0, 0.5  # of the likelier pose over its mirror
 _SURE = 0.5  # a confidence
 
 
@@ -148,8 +149,10 @@ def _origins_mm(anatomy: Anatomy, turn: Array, sighting: Sighting) -> Array:
 
 
 def _nearer(origins_mm: Array, usual_mm: Array) -> Array:
-    """Of each two (..., 2, 3). The first is the likelier, and so has a start."""
-    apart_mm = np.linalg.norm((_at_depth(origins_mm, usual_mm[2]) - usual_mm), axis=-1) + (0, 0.5)
+    """Of each two (..., 2, 3)."""
+    apart_mm = (
+        np.linalg.norm((_at_depth(origins_mm, usual_mm[2]) - usual_mm), axis=-1) + _HEAD_START_MM
+    )
     return np.where(
         apart_mm[..., :1] <= apart_mm[..., 1:], origins_mm[..., 0, :], origins_mm[..., 1, :]
     )
