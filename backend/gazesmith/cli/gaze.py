@@ -65,9 +65,8 @@ def enrich(
         made_by = after.made_by
         write_table(after, table)
         settings: dict[str, object] = {"profile": profile, "style": style, "signal": signal}
-        write_sidecar(
-            after, sidecar, made_by=made_by, **settings | ({"head": head} if head else {})
-        )
+        settings |= {"seed": seed, "head": head} if head else {"seed": seed}
+        write_sidecar(after, sidecar, made_by=made_by, **settings)
         if picture:
             plot_before_after(before, after, picture, title=curve.name)
     typer.echo(
