@@ -18,12 +18,14 @@ from gazesmith.gaze.track import Array, Indices, Mask
 from gazesmith.motion.assets import models_folder
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.profile.habits import Habits
+from gazesmith.motion.profile.head import TYPICAL_HEAD_SHARE
 from gazesmith.motion.profile.store import Profile
 from gazesmith_blender.protocol.validation import MAX_SEED
 
 POPULATION_FILE = "population.safetensors"
 FORMAT_VERSION = 1
 MOST_DEVIATIONS = 2.2  # of a habit from the mean, which is about as far as the readers go
+HEAD_SHARE_SPREAD = 0.12  # readers sat on a chin rest, so this is drawn by itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class Population:
         for name, rows in self.log_habits.items():
             reach = MOST_DEVIATIONS * np.linalg.norm(rows[1:])
             habits[name] = float(np.exp(np.clip(along @ rows, rows[0] - reach, rows[0] + reach)))
-        embedding = along @ self.embedding
+        embedding, head = along @ self.embedding, Chance(seed).normal("head share", np.arange(1))
         return Profile(
             Habits(**habits),
             embedding / np.linalg.norm(embedding),
@@ -52,6 +54,7 @@ class Population:
             np.empty((0, 2)),
             "A persona drawn at random: it is no person's",
             signature=along @ self.signature,
+            head_share=TYPICAL_HEAD_SHARE + HEAD_SHARE_SPREAD * float(head.clip(-2, 2)[0]),
         )
 
     def weights(self, numbers: Indices) -> Array:
