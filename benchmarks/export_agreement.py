@@ -16,8 +16,8 @@ import evidence
 import gazesmith_blender
 from gazesmith_blender import api
 from gazesmith_blender.blend.arrays import read_array
-from gazesmith_blender.layer.recording import head_control
 from gazesmith_blender.rig.load import SUFFIXES, load_scene
+from gazesmith_blender.rig.neck import head_control
 from gazesmith_blender.rig.probe import probe
 from gazesmith_blender.rig.scene import resolve
 

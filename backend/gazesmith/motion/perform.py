@@ -7,7 +7,7 @@ import numpy as np
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.track import Array
-from gazesmith.motion.body.binocular import split_drift_deg, two_eyes
+from gazesmith.motion.body.binocular import nearness_of, split_drift_deg, two_eyes
 from gazesmith.motion.body.head import turn_head
 from gazesmith.motion.body.lids import close_lids, follow_gaze
 from gazesmith.motion.body.pupils import pupil_mm
@@ -34,6 +34,7 @@ class Performance:
     line_deg: Array  # (n, 2): the eye line that was followed
     split_deg: Array  # (n, 2): the drift that is added to the right eye and taken from the left
     sight_deg: Array  # (n, 2): where the eyes aim, as if we had not turned the head
+    nearness: Array | None = None  # if we have: the eyes' spacing over the distance that they look
 
     def channels_at(self, at_s: Array) -> dict[str, Array]:
         return {name: np.interp(at_s, self.time_s, each) for name, each in self.channels.items()}
@@ -84,6 +85,7 @@ def perform(
     events = tuple(sorted(intent.in_shot([*plan.events, *blinks]), key=lambda event: event.time_s))
     made_by = dict(models.made_by)
     progress(1.0)
+    nearness = None if head.turn is None else nearness_of(intent, plan)
     return Performance(
-        time_s, gaze_deg, channels, events, made_by, plan.line_deg, split_deg, sight_deg
+        time_s, gaze_deg, channels, events, made_by, plan.line_deg, split_deg, sight_deg, nearness
     )

@@ -81,7 +81,7 @@ def intent_of(shot: Shot) -> Intent:
 
 def take_of(performance: Performance, at_s: Array) -> Take:
     """The channels at these times. Those that have no field of their own go by name."""
-    channels = performance.channels_at(at_s)
+    channels, nearness = performance.channels_at(at_s), performance.nearness
 
     def packed(names: tuple[str, ...]) -> Array:
         return np.column_stack([channels.pop(name) for name in names])
@@ -97,6 +97,7 @@ def take_of(performance: Performance, at_s: Array) -> Take:
         made_by=performance.made_by,
         eye_blinks=packed(EACH_LID).clip(0, 1) if EACH_LID[0] in channels else None,
         channels=channels,
+        nearness=None if nearness is None else np.interp(at_s, performance.time_s, nearness),
     )
 
 

@@ -19,8 +19,21 @@ from ..core.steps import Steps, within
 from ..protocol.performance import Array, Curve, Event, Shot, Take
 from ..rig.geometry import FORWARD, resampled
 from ..rig.model import Joint, Key, Offsets, Rig, Samples
+from ..rig.neck import find_neck, head_control
 from ..rig.offsets import offsets_for
-from . import attach, blur, freshness, look_at, markers, recording, request, sampling, seeds, store
+from . import (
+    attach,
+    blur,
+    freshness,
+    head,
+    look_at,
+    markers,
+    recording,
+    request,
+    sampling,
+    seeds,
+    store,
+)
 from .attach.ties import Tie, ties_on, update_strength
 from .fingerprint import dials_digest, key_spans, motion_digest, node_of, steered_spans
 from .slide import Slide, bans_of, find_slide
@@ -76,7 +89,7 @@ class Job:
         self._notes: list[str] = []
         if earlier.from_curve and not self._curve:
             self._notes = ["The last layer followed a gaze curve. This one follows the rig's keys."]
-        self._head: dict[Joint, Array] = {}  # its recorded turn
+        self._recorded = Offsets({})  # the head's turn
         self._progress = 0.0
         self._steps = self._read_rig()
 
@@ -91,16 +104,18 @@ class Job:
         scene = self._scene
         rig = self.rig = yield from within(0.0, 0.25, sampling.character_steps(self._character()))
         partner = yield from within(0.25, PROBING_SHARE, sampling.partner_steps(self._character()))
+        neck = self._neck = find_neck(rig)
+        amount = self._dials().get("head", np.zeros(len(self._request.frames)))
+        if amount.any() and not neck:
+            self._notes.append(head.NO_HEAD)
         if self._curve:
-            self._curve = recording.within_limits(self._curve, rig)
-            self._notes += self._curve.notes
-            if self._curve.head_deg is not None and (self._link is None or self._link.head):
-                self._plan_head(self._curve)
+            self._curve = self._follow(self._curve, amount)
 
         controls: list[Joint | Key | None] = [rig.head, *(eye.joint for eye in rig.eyes)]
         controls += [lid.joint for lid in rig.lids]
         controls += [key for shape in rig.shapes for key in shape.keys]
         controls.append(partner.head if partner else None)
+        controls += neck.carried if neck and amount.any() else ()
         self._watched = list(dict.fromkeys(filter(None, controls)))  # the take depends on these
         watched = list(map(node_of, self._watched))
         self._digests["motion"] = motion_digest(watched)
@@ -109,26 +124,41 @@ class Job:
         yield PROBING_SHARE
 
         focus = self._character().gazesmith.focus
-        steps = sampling.sample_rig(self._request, rig, scene, partner, focus, self._head)
-        self._on_frames, self._samples = yield from within(PROBING_SHARE, 0.99, steps)
+        steps = sampling.sample_rig(self._request, rig, scene, partner, focus, self._recorded, neck)
+        self._sampled, self._samples = yield from within(PROBING_SHARE, 0.99, steps)
+        self._on_frames = self._sampled  # until Look At has its say
         if partner and not self._curve:
-            self._look_at(partner)
+            self._look_at(partner, head.reach_deg(rig, neck, amount, self._on_frames))
 
-    def _look_at(self, partner: Rig) -> None:
+    def _look_at(self, partner: Rig, reach_deg: Array) -> None:
         """Put the eyes on the partner's, wherever the animator's keys do not have them."""
         rig, samples = self.rig, self._on_frames
         looks = [key for shape in rig.shapes if shape.turn_deg.any() for key in shape.keys]
         eyes = [node_of(each) for each in (*(eye.joint for eye in rig.eyes), *looks) if each]
         spans = steered_spans(eyes, [node_of(rig.head), node_of(partner.head)], self._scene)
-        eyes_deg, keyed = look_at.eye_line(rig, samples, spans, self._request.fps)
+        eyes_deg, keyed = look_at.eye_line(reach_deg, samples, spans, self._request.fps)
         self._on_frames = replace(samples, eyes_deg=eyes_deg, idle=not keyed.any())
-        self._notes += look_at.out_of_reach(rig, samples, keyed, partner.character)
+        self._notes += look_at.out_of_reach(reach_deg, samples, keyed, partner.character)
 
-    def _plan_head(self, curve: Curve) -> None:
-        if joint := recording.head_control(self.rig):
-            self._head[joint] = recording.head_turn(self.rig, joint, curve, self._request)
-        else:
+    def _follow(self, curve: Curve, amount: Array) -> Curve:
+        """The curve as far as the rig reaches. Its own head wins over the Head amount."""
+        has_head = curve.head_deg is not None and (self._link is None or self._link.head)
+        if amount.any() and not has_head:
+            curve = replace(curve, head_deg=None)
+        reach_deg = head.reach_deg(self.rig, None if has_head else self._neck, amount)
+        curve = recording.within_limits(curve, reach_deg, self._request.fps)
+        self._notes += curve.notes
+        if has_head and (joint := head_control(self.rig)):
+            turn = recording.head_turn(self.rig, joint, curve, self._request)
+            self._recorded = Offsets({joint: turn}, moved=("head",))
+        elif has_head:
             self._notes.append("The recorded head was left out: no bone or object is named head.")
+        return curve
+
+    def _dials(self) -> dict[str, Array]:
+        layer = store.layer_of(self._character())
+        frames = self._request.frames - self._slide.frames * self._slide.dials_left
+        return sampling.sample_dials(layer and layer.dials, self._scene, frames)
 
     def sample(self, budget_s: float) -> float:
         """Sample for about this long. Returns the part that is done, which ends at exactly 1."""
@@ -148,13 +178,11 @@ class Job:
 
     def shot(self) -> Shot:
         """What to ask the backend for, once sampling is done."""
-        layer = store.layer_of(self._character())
-        empty = layer.dials if layer else None
-        behind = self._slide.frames * self._slide.dials_left
-        dials = sampling.sample_dials(empty, self._scene, self._request.frames - behind)
-        if empty:
-            self._digests["dials"] = dials_digest(empty)
-        self._shot = self._request.shot(self.rig, self._on_frames, dials, self._edits, self._curve)
+        layer, dials = store.layer_of(self._character()), self._dials()
+        if layer and layer.dials:
+            self._digests["dials"] = dials_digest(layer.dials)
+        shot = self._request.shot(self.rig, self._on_frames, dials, self._edits, self._curve)
+        self._shot = head.with_neck(shot, self.rig, self._neck, self._on_frames)
         return self._shot
 
     def apply(self, take: Take) -> Report:
@@ -177,7 +205,8 @@ class Job:
             blurred = blur.set_up(scene, character, undo) if self._request.parts > 1 else []
             report = self._report(take, offsets, notes)
             carriers = list(dict.fromkeys(channel.carrier for channel in channels))
-            record, objects = self._record(earlier, edits, report, carriers, blurred)
+            owners = [object_named(joint.object) for joint in offsets.turns]
+            record, objects = self._record(earlier, edits, report, carriers + owners, blurred)
             undo.pop_all()
 
         self._install(record, objects, outgoing, edited=edits != self._edits)
@@ -191,10 +220,17 @@ class Job:
         return character
 
     def _offsets(self, take: Take) -> Offsets:
-        offsets = _offsets_by_eye(self.rig, self._samples, self._request.key_frames, take)
-        offsets = self._request.faded(offsets)
-        moved = offsets.moved + ("head",) * len(self._head)
-        return replace(offsets, turns=offsets.turns | self._head, moved=moved)
+        rig, wanted = self.rig, self._request
+        turned = head.Turned(self._recorded, self._samples, take)
+        if self._neck and take.nearness is not None:
+            turned = head.turn(rig, self._neck, self._scene, wanted, self._sampled, take)
+        eyes = wanted.faded(_offsets_by_eye(rig, turned.samples, wanted.key_frames, turned.take))
+        return replace(
+            eyes,
+            turns=eyes.turns | turned.offsets.turns,
+            shifts=eyes.shifts | turned.offsets.shifts,
+            moved=eyes.moved + turned.offsets.moved,
+        )
 
     def _report(self, take: Take, offsets: Offsets, notes: list[str]) -> Report:
         rig, shot, wanted = self.rig, self._shot, self._request
@@ -210,7 +246,7 @@ class Job:
             made_by=take.made_by,
             time_s=wanted.key_frames / wanted.fps,
             before_deg=resampled(*asked, shot.key_time_s),
-            after_deg=take.eyes_deg[..., :2].mean(axis=1),
+            after_deg=head.sight_deg(take),
             events=tuple(replace(event, time_s=event.time_s + origin_s) for event in take.events),
         )
 
@@ -219,11 +255,11 @@ class Job:
         earlier: store.Record,
         edits: markers.Edits,
         report: Report,
-        carriers: list[Object],
+        tied: list[Object],  # the carriers, and what they turn
         blurred: list[blur.Change],
     ) -> tuple[store.Record, list[Object]]:
         rig, wanted = self.rig, self._request
-        objects = list(carriers)
+        objects = list(dict.fromkeys(tied))
 
         def index(obj: Object) -> int:
             if obj not in objects:
@@ -262,7 +298,7 @@ class Job:
             cuts_s=list(wanted.direction["cuts_s"]),
             key_spans=self._key_spans,
             blur=[[index(obj) if obj else None, path, before] for obj, path, before in blurred],
-            attached=sum(tie.carrier in carriers for tie in ties_on(objects)),
+            attached=sum(tie.carrier in tied for tie in ties_on(objects)),
         )
         return record, objects
 

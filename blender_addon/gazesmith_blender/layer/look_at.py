@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..protocol.performance import Array
 from ..rig import geometry
 from ..rig.geometry import Mask
-from ..rig.model import Rig, Samples
+from ..rig.model import Samples
 
 _HOME_DEG = 3.0  # a look target is seldom parked dead ahead
 _AWAY_DEG = 1.0  # from rest
@@ -24,7 +24,7 @@ _NOTED_DEG = 2.0
 
 
 def eye_line(
-    rig: Rig, samples: Samples, key_spans: list[tuple[float, float]], fps: float
+    reach_deg: Array, samples: Samples, key_spans: list[tuple[float, float]], fps: float
 ) -> tuple[Array, Mask]:
     """Both eyes' directions (N, 2, 2) on whole frames, and where they are the animator's."""
     own_deg = samples.eyes_deg[..., :2]
@@ -47,14 +47,14 @@ def eye_line(
     shown = np.arange(len(keyed))
     for way in (slice(None), slice(None, None, -1)):
         _cut_to_arrivals(keyed[way], shown[way], resting[way], away_deg[way], fps)
-    return np.where(keyed[:, None, None], own_deg[shown], _contact_deg(rig, samples)), keyed
+    return np.where(keyed[:, None, None], own_deg[shown], _contact_deg(reach_deg, samples)), keyed
 
 
-def out_of_reach(rig: Rig, samples: Samples, keyed: Mask, partner: str) -> list[str]:
+def out_of_reach(reach_deg: Array, samples: Samples, keyed: Mask, partner: str) -> list[str]:
     """A note for the user, if the eyes cannot turn as far as Look At asks."""
     assert samples.partner_deg is not None
     wanted_deg = samples.partner_deg[:, :2]
-    short_deg = np.linalg.norm(wanted_deg - _within_limits(wanted_deg, rig), axis=2).mean(axis=1)
+    short_deg = geometry.length(wanted_deg - wanted_deg.clip(*reach_deg[:, :, None])).mean(axis=1)
     short_deg[keyed] = 0
     runs = geometry.runs(short_deg > _NOTED_DEG)
     if not len(runs):
@@ -65,7 +65,8 @@ def out_of_reach(rig: Rig, samples: Samples, keyed: Mask, partner: str) -> list[
     frames = ", ".join(spans[:3]) + " and more" * (len(spans) > 3)
     return [
         f'"{partner}" is beyond the reach of the eyes on frames {frames}. '
-        f"They stop at their limit, up to {short_deg.max():.0f}° short. Turn the head that way."
+        f"They stop at their limit, up to {short_deg.max():.0f}° short. "
+        "Raise the Head amount, or turn the character that way."
     ]
 
 
@@ -118,15 +119,11 @@ def _cut_to_arrivals(
             shown[start:there] = shown[there]
 
 
-def _contact_deg(rig: Rig, samples: Samples) -> Array:
+def _contact_deg(reach_deg: Array, samples: Samples) -> Array:
     """Both eyes on the partner's."""
     assert samples.partner_deg is not None
     assert samples.distance is not None
-    line_deg = _within_limits(samples.partner_deg[:, :2].mean(axis=1), rig)
+    line_deg = samples.partner_deg[:, :2].mean(axis=1).clip(*reach_deg)
     separations = np.maximum(samples.distance / samples.eye_separation, _NEAREST_SEPARATIONS)
     inward_deg = np.degrees(np.arctan(np.cos(np.radians(line_deg[:, 0])) / 2 / separations))
     return line_deg[:, None] + np.multiply.outer(inward_deg, [[1, 0], [-1, 0]])
-
-
-def _within_limits(gaze_deg: Array, rig: Rig) -> Array:
-    return np.clip(gaze_deg, rig.limits_deg[::2], rig.limits_deg[1::2])

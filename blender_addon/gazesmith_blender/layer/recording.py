@@ -13,9 +13,8 @@ from bpy.types import Object, Scene
 from ..blend.objects import object_named, world_matrix
 from ..core.errors import AddonError
 from ..protocol.performance import Array, Curve
-from ..rig import geometry, names
+from ..rig import geometry
 from ..rig.model import Joint, Rig
-from ..rig.scene import upstream
 from . import store
 from .request import Request
 
@@ -101,18 +100,13 @@ def curve_of(gaze: tuple[Any, Any]) -> Curve:
     return Curve(time_s - time_s[0], gaze_deg)
 
 
-def within_limits(curve: Curve, rig: Rig) -> Curve:
-    """The curve held inside the rig's limits, with a note if that changed it."""
-    held_deg = np.clip(curve.gaze_deg, rig.limits_deg[::2], rig.limits_deg[1::2])
+def within_limits(curve: Curve, reach_deg: Array, fps: float) -> Curve:
+    """The curve held inside the rig's reach on each frame, with a note if that changed it."""
+    frames = np.minimum(np.round(curve.time_s * fps), reach_deg.shape[1] - 1).astype(int)
+    held_deg = np.clip(curve.gaze_deg, *reach_deg[:, frames])
     beyond = (np.abs(held_deg - curve.gaze_deg) > 0).any(axis=1)
     note = f"{beyond.mean():.1%} of the gaze curve is past the rig's limits, and stops at them."
     return replace(curve, gaze_deg=held_deg, notes=curve.notes + (note,) * int(beyond.any()))
-
-
-def head_control(rig: Rig) -> Joint | None:
-    """What turns the whole head. On Rigify, the joint that carries the eyes has only the face."""
-    named = (joint for joint in upstream([rig.head]) if names.is_head(str(joint)))
-    return next((joint for joint in named if not names.is_mechanism(str(joint))), None)
 
 
 def head_turn(rig: Rig, joint: Joint, curve: Curve, wanted: Request) -> Array:

@@ -16,7 +16,7 @@ from ..core.steps import Steps, finish, within
 from ..protocol.performance import Array
 from ..rig.find import character_of
 from ..rig.geometry import Mask
-from ..rig.model import Joint, Rig, Samples
+from ..rig.model import Neck, Offsets, Rig, Samples
 from ..rig.probe import probe_steps
 from ..rig.sample import sample
 from ..rig.scene import resolve
@@ -26,6 +26,7 @@ from .settings import Dials
 from .store import check_version
 
 _BEND_DEG = 0.2  # a smaller change of pace from frame to frame is taken to be a straight line
+_TURNING, _SHIFTING = ("COPY_ROTATION", "AFTER"), ("COPY_TRANSFORMS", "AFTER_FULL")
 
 
 def probe_character(character: Object) -> Rig:
@@ -75,15 +76,14 @@ def sample_rig(
     scene: Scene,
     partner: Rig | None,
     focus: Object | None,
-    turned: dict[Joint, Array],
+    turned: Offsets,
+    neck: Neck | None,
 ) -> Steps[tuple[Samples, Samples]]:
     """Returns samples on the frames, and the same with the sub-frames at which the curve bends."""
 
     def sampled(frames: Array) -> Steps[Samples]:
-        steps = sample(rig, scene, frames, partner, focus)
-        for joint, wxyz in turned.items():
-            steps = _while_turned(steps, joint, wxyz, wanted.key_frames, scene)
-        return steps
+        steps = sample(rig, scene, frames, partner, focus, neck.joints if neck else ())
+        return while_turned(steps, turned, wanted.key_frames, scene)
 
     share = 0.9 if wanted.parts == 1 else 0.5
     on_frames = yield from within(0.0, share, sampled(wanted.frames))
@@ -139,10 +139,10 @@ def _merged(whole: Samples, between: Samples) -> Samples:
     return Samples(**{name: join(getattr(whole, name), getattr(between, name)) for name in names})
 
 
-def _while_turned(
-    steps: Steps[Samples], joint: Joint, wxyz: Array, frames: Array, scene: Scene
+def while_turned(
+    steps: Steps[Samples], turned: Offsets, frames: Array, scene: Scene
 ) -> Steps[Samples]:
-    """Run a sampling as if a recorded head's turn were the animator's.
+    """Run a sampling as if the head's turn, at these frames, were the animator's.
 
     Eyes that track a target must be measured with the head turned. Sampling copies the rig in its
     first step, so the rig itself bears the turn for that step only.
@@ -150,20 +150,29 @@ def _while_turned(
     with ExitStack() as after_all:
         after_all.callback(steps.close)
         with ExitStack() as undo:
-            empty = temporary(bpy.data.objects.new("Recorded turn", None), undo)
-            empty.rotation_mode = "QUATERNION"
-            after_all.callback(_remove_action, new_action(empty, empty.name).name)
-            for axis in (1, 2, 3):
-                curve = curve_for(empty, "rotation_quaternion", axis)
-                add_keys(curve, curve_times(scene, frames), wxyz[:, axis] / wxyz[:, 0])
-            require_editable(object_named(joint.object))
-            constraints = resolve(joint).constraints
-            constraint = constraints.new("COPY_ROTATION")
-            undo.callback(constraints.remove, constraint)
-            constraint.target, constraint.mix_mode = empty, "AFTER"
+            for joint, wxyz in turned.turns.items():
+                shift = turned.shifts.get(joint)
+                empty = temporary(bpy.data.objects.new("Head turn", None), undo)
+                after_all.callback(_remove_action, new_action(empty, empty.name).name)
+                _key_turn(empty, curve_times(scene, frames), wxyz, shift)
+                require_editable(object_named(joint.object))
+                constraints = resolve(joint).constraints
+                kind, mix = _TURNING if shift is None else _SHIFTING
+                constraint = constraints.new(kind)
+                undo.callback(constraints.remove, constraint)
+                constraint.target, constraint.mix_mode = empty, mix
             done = next(steps)
         yield done
         return (yield from steps)
+
+
+def _key_turn(empty: Object, times: Array, wxyz: Array, shift: Array | None) -> None:
+    empty.rotation_mode = "QUATERNION"
+    for axis in range(3):
+        curve = curve_for(empty, "rotation_quaternion", 1 + axis)
+        add_keys(curve, times, wxyz[:, 1 + axis] / wxyz[:, 0])
+        if shift is not None:
+            add_keys(curve_for(empty, "location", axis), times, shift[:, axis])
 
 
 def _remove_action(name: str) -> None:

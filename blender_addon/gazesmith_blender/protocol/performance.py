@@ -25,6 +25,7 @@ MOODS = ("nervous", "calm", "focused", "distracted")
 SIGNALS = ("tracker", "eye")
 REST_PUPIL_MM = 4.0
 HEAD_LIMITS_DEG = (-70.0, 70.0, -40.0, 40.0)  # yaw, yaw, pitch, pitch
+HEAD_CHANNELS = ("head_yaw_deg", "head_pitch_deg", "head_roll_deg")
 HEAD_REACHES_FROM = 0.25  # from this amount up, the head turns as far as the eyes need it to
 
 
@@ -166,3 +167,6 @@ class Take:
     made_by: dict[str, str]  # the backend's version, its models and the device
     eye_blinks: Array | None = None  # (M, 2): for recorded lids; `blink` is then the lesser
     channels: dict[str, Array] = field(default_factory=dict)  # all others, (M,), by CSV name
+    # (M,): the eyes' spacing over the distance at which they meet. It is given when the backend has
+    # turned the head, by HEAD_CHANNELS, and `eyes_deg` is then in the turned head.
+    nearness: Array | None = None

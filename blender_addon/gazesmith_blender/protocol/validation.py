@@ -5,6 +5,7 @@ import numpy as np
 from ..core.errors import AddonError
 from .performance import (
     AMOUNT_NAMES,
+    HEAD_CHANNELS,
     MOODS,
     RANGE_KINDS,
     SIGNALS,
@@ -101,6 +102,9 @@ def check_take(take: Take) -> None:
     _check_array("lids_deg", take.lids_deg, (count, 2), -360, 360)
     _check_array("pupil_mm", take.pupil_mm, (count,), 0, 20)
     _check_array("eye_blinks", take.eye_blinks, (count, 2), 0, 1)
+    _check_array("nearness", take.nearness, (count,), 0, 1)
+    if take.nearness is not None and not take.channels.keys() >= set(HEAD_CHANNELS):
+        raise ProtocolError(f"A take with nearness must have {', '.join(HEAD_CHANNELS)}.")
     for name, values in take.channels.items():
         _check_array(name[:40], values, (count,), -_MAX_VALUE, _MAX_VALUE)
     for event in take.events:

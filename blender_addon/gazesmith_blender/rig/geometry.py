@@ -31,9 +31,10 @@ def affine(axes: Array, origin: Array) -> Array:
 
 
 def about(centre: Array, turns: Array) -> Array:
-    """Motions (..., 4, 4) that make rotations (..., 3, 3) about a point."""
+    """Motions (..., 4, 4) that make rotations (..., 3, 3) about a point, or a point each."""
     motion = np.zeros((*turns.shape[:-2], 4, 4))
-    motion[..., :3, :3], motion[..., :3, 3], motion[..., 3, 3] = turns, centre - turns @ centre, 1
+    motion[..., :3, :3], motion[..., 3, 3] = turns, 1
+    motion[..., :3, 3] = centre - (turns @ centre[..., None])[..., 0]
     return motion
 
 
@@ -100,6 +101,18 @@ def fick_rotation(angles_deg: Array) -> Array:
 def fick_angles(matrices: Array) -> Array:
     torsion_deg = np.degrees(np.arctan2(-matrices[..., 2, 0], matrices[..., 2, 2]))
     return np.concatenate([direction_deg(matrices[..., :, 1]), torsion_deg[..., None]], -1)
+
+
+def euler_rotation(angles_rad: Array) -> Array:
+    """Matrices from Blender's XYZ Euler angles (..., 3)."""
+    x, y, z = np.moveaxis(angles_rad, -1, 0)[..., None]
+    return rotation(z * UP) @ rotation(y * FORWARD) @ rotation(x * RIGHT)
+
+
+def euler_angles(matrices: Array) -> Array:
+    x = np.arctan2(matrices[..., 2, 1], matrices[..., 2, 2])
+    z = np.arctan2(matrices[..., 1, 0], matrices[..., 0, 0])
+    return np.stack([x, np.arcsin(np.clip(-matrices[..., 2, 0], -1, 1)), z], -1)
 
 
 def direction_deg(vectors: Array) -> Array:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..protocol.performance import Array, Shot
+from ..protocol.performance import HEAD_LIMITS_DEG, Array, Shot
 from .geometry import unit
 
 # Constraints, shape keys and objects whose names start with this are ours, and are never measured.
@@ -20,6 +20,8 @@ FITTED = "gazesmith_eyeball"
 
 FOLLOWS = 0.35  # an upper lid that rises this much per degree of gaze follows it by itself
 STEERING_DEG = np.linspace(-45.0, 45.0, 37)  # the turns of an eye joint at which keys are read
+# Of a head's turn as a rotation vector: pitch up, roll clockwise, and yaw to the left.
+MOST_HEAD_RAD = np.radians([HEAD_LIMITS_DEG[3], 35.0, HEAD_LIMITS_DEG[1]])
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,46 @@ class Rig:
 
 
 @dataclass(frozen=True, eq=False)
+class Link:
+    """The head's joint, or one of the neck's."""
+
+    joint: Joint
+    parent: Joint | None
+    rest: Array  # (3, 3): its axes in its parent's, when it is not posed
+    reach_rad: Array  # (2, 3): the least and the most of the turn that it can take
+    bounds_rad: Array | None  # (2, 3): of its own Euler angles, if the rig limits them
+    shoulders: tuple[Joint, ...]  # which some rigs hang from the neck
+    off_centre: bool  # an object whose origin is no pivot for a head
+
+
+@dataclass(frozen=True, eq=False)
+class Neck:
+    links: tuple[Link, ...]  # from the chest up; the last is the head
+    chest: Joint | None  # what they turn on
+    rest: Array | None  # (3, 3): the head's frame in the chest's; objects have no rest pose
+    handles: tuple[Joint, ...]  # IK targets, which would pull the head back if they stayed
+    aims: tuple[Joint, ...]  # what the eyes track
+
+    @property
+    def limits_deg(self) -> tuple[float, float, float, float]:
+        """The lowest and highest yaw, then pitch."""
+        reach_rad = sum(link.reach_rad for link in self.links)
+        low, high = np.degrees(np.clip(reach_rad, -MOST_HEAD_RAD, MOST_HEAD_RAD)).tolist()
+        return -high[2], -low[2], low[0], high[0]
+
+    @property
+    def carried(self) -> list[Joint]:
+        """What the layer moves besides the links."""
+        return [*self.handles, *(joint for link in self.links for joint in link.shoulders)]
+
+    @property
+    def joints(self) -> list[Joint]:
+        """All that must be sampled."""
+        chain = [joint for link in self.links for joint in (link.joint, link.parent)]
+        return list(filter(None, (*chain, self.chest, *self.carried, *self.aims)))
+
+
+@dataclass(frozen=True, eq=False)
 class Samples:
     """What the animator made of a rig at N frames, with our own layer left out."""
 
@@ -191,6 +233,7 @@ class Samples:
     idle: bool  # nothing drives the eyes
     partner_deg: Array | None = None  # (N, 3, 2), as in `Shot`
     distance: Array | None = None  # (N,): to the target, or else the partner, in world units
+    tracks: dict[Joint, Array] = field(default_factory=dict)  # (N, 4, 4): others, in the world
 
     @property
     def eye_separation(self) -> float:
@@ -209,7 +252,8 @@ class Offsets:
     """
 
     turns: dict[Joint, Array]  # (M, 4): wxyz, with no sign flips
-    shifts: dict[Joint, Array]  # (M, 3): only for joints that are also in `turns`
-    values: dict[Key, Array]  # (M,): added to the key's value; may be negative
-    blinks: dict[Key, Array]  # (M,): the key's value v is to become v + blink * (1 - v)
-    moved: tuple[str, ...]  # which of "eyes", "lids", "blinks" and "pupils" these offsets move
+    shifts: dict[Joint, Array] = field(default_factory=dict)  # (M, 3): of joints in `turns`
+    values: dict[Key, Array] = field(default_factory=dict)  # (M,): added; may be negative
+    # (M,): the key's value v is to become v + blink * (1 - v)
+    blinks: dict[Key, Array] = field(default_factory=dict)
+    moved: tuple[str, ...] = ()  # any of "eyes", "lids", "blinks", "pupils" and "head"

@@ -10,6 +10,8 @@ _LID = re.compile(r"eyelid|\blids?\b|blink|orbicularis|まぶた|瞼")
 _EYE = re.compile(r"\b[lr]?eye(?:s|ball|balls)?\b|(?:left|right)eye|\b(?:auge|oeil|ojo)\b|目|眼")
 _NEAR_EYE = re.compile(r"brow|lash|glass|socket|眉")
 _HEAD = re.compile(r"\bhead\b|^頭$")
+_NECK = re.compile(r"\b(neck|hals|cou|cuello)\b|^首\d?$")
+_SHOULDER = re.compile(r"clavic|shoulder|collar|\barm\b|肩")
 _MECHANISM = re.compile(r"(MCH|ORG|DEF|VIS)[-_]")
 _LEFT = re.compile(r"\bl\b|left|\bleye|左")
 _RIGHT = re.compile(r"\br\b|right|\breye|右")
@@ -61,6 +63,14 @@ def is_eye(name: str) -> bool:
 
 def is_head(name: str) -> bool:
     return bool(_HEAD.search(_words(name)))
+
+
+def is_neck(name: str) -> bool:
+    return bool(_NECK.search(_words(name)))
+
+
+def is_shoulder(name: str) -> bool:
+    return bool(_SHOULDER.search(_words(name)))
 
 
 def is_mechanism(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -32,15 +33,18 @@ def sample(
     frames: Sequence[float] | Array,
     partner: Rig | None = None,
     target: Object | None = None,
+    also: Sequence[Joint] = (),
 ) -> Steps[Samples]:
     """Yield the progress, from 0 to 1, after each frame, and return the samples.
 
-    Close the generator to cancel. The user's frame and objects are never changed.
+    Close the generator to cancel. The user's frame and objects are never changed. The samples'
+    `tracks` are those of the head and of `also`.
     """
     frames = np.asarray(frames, float)
     if not len(frames) or not np.isfinite(frames).all():
         raise AddonError("There are no frames to sample. Check the frame range.")
     joints = [rig.head, *(eye.joint for eye in rig.eyes if eye.joint), *(e.joint for e in rig.lids)]
+    joints += also
     joints += [partner.head] if partner else []
     joints += [Joint(target.name)] if target else []
     for joint in joints:
@@ -63,7 +67,8 @@ def sample(
         raise AddonError(f'"{rig.character}" has a pose that is not a number. Check its keys.')
     tracks = dict(zip(joints, np.moveaxis(matrices, 1, 0), strict=True))
     target_world = matrices[:, -1, :3, 3] if target else None
-    return _samples(rig, frames, tracks, values, driven, partner, target_world)
+    samples = _samples(rig, frames, tracks, values, driven, partner, target_world)
+    return replace(samples, tracks={joint: tracks[joint] for joint in (rig.head, *also)})
 
 
 def sample_all(

@@ -51,12 +51,30 @@ def two_eyes(
     return dict(zip(EYE_ANGLES, (*left_deg.T, *right_deg.T), strict=True))
 
 
+def nearness_of(intent: Intent, plan: Plan) -> Array:
+    """The eyes' spacing over the distance at which they meet, at the plan's times."""
+    nearness = np.zeros(len(intent.time_s))
+    if intent.separations is not None:
+        nearness = 1 / intent.separations
+    elif intent.apart_deg is not None:
+        # Towards something straight to the side the eyes are in line, and say nothing.
+        across, level = np.cos(np.radians(intent.gaze_deg)).T
+        vergence_rad = np.radians(intent.apart_deg[:, 0, 0] - intent.apart_deg[:, 1, 0])
+        nearness = vergence_rad * level * across / (across**2 + 1e-4)
+    nearness = _slowed(nearness.clip(0, 1 / NEAREST_SEPARATIONS), intent)
+    return np.interp(plan.time_s, intent.time_s, nearness)
+
+
+def _slowed(nearness: Array, intent: Intent) -> Array:
+    if len(nearness) < 2:
+        return nearness
+    width = min(VERGENCE_SMOOTHING_S / np.median(np.diff(intent.time_s)), len(nearness))
+    return gaussian_filter1d(nearness, width, mode="nearest")
+
+
 def _converging_deg(intent: Intent, plan: Plan, separations: Array) -> Array:
     """Each eye's turn from the eye line, (N, 2, 2), for a target this many eye spacings away."""
-    nearness = 1 / np.maximum(separations, NEAREST_SEPARATIONS)
-    if len(nearness) > 1:
-        width = min(VERGENCE_SMOOTHING_S / np.median(np.diff(intent.time_s)), len(nearness))
-        nearness = gaussian_filter1d(nearness, width, mode="nearest")
+    nearness = _slowed(1 / np.maximum(separations, NEAREST_SEPARATIONS), intent)
     line_deg = interpolate(intent.time_s, plan.time_s, plan.line_deg)
     eyes = np.multiply.outer(nearness, np.outer(SIDES / 2, (1, 0, 0)))
     turn_deg = to_angles(to_vector(line_deg)[:, None] - eyes) - line_deg[:, None]

@@ -153,7 +153,7 @@ def _write_all(
     """Key each control: in place of its constraints where it says so, else under them."""
     keys, actions, silenced = 0, {}, []
     for poses, replaces in plan:
-        allowed_deg = tolerance_deg * (1.0 if replaces else _SHARE_UNDER_CONSTRAINTS)
+        allowed_deg = tolerance_deg * poses.care * (1.0 if replaces else _SHARE_UNDER_CONSTRAINTS)
         for group in poses.shown if replaces else poses.under_constraints:
             if group.differs:
                 if group.owner not in actions:

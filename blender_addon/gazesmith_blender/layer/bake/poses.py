@@ -11,6 +11,7 @@ from ...blend.objects import joint_on, rotation_channel, world_matrix
 from ...core.errors import AddonError
 from ...protocol.performance import Array
 from ...rig.model import Joint
+from ...rig.names import is_head, is_neck, is_shoulder
 from ...rig.relays import driven_data, riggers_drivers, variables_of
 from ...rig.scene import aims_of, constraints_of
 from ..attach.ties import JointTie, Twin
@@ -18,6 +19,7 @@ from ..attach.ties import JointTie, Twin
 _DEG_PER_RAD = 180 / np.pi
 _DEG_PER_SHAPE_VALUE = 50.0  # a blink key moves a lid by about this much, and a look key by less
 _UNCHANGED_DEG = 0.005
+_HEAD_CARE = 0.1  # errors add up along a neck, and a head is ten times as far across as an eye
 _TRACK_AXES = {
     f"TRACK_{word}{name}": sign * axis
     for name, axis in zip("XYZ", Matrix.Identity(3), strict=True)
@@ -58,6 +60,7 @@ class Poses:
 
     shown: list[Group]  # right once its constraints are off
     under_constraints: list[Group]  # may be right with them left on; empty if it has none
+    care: float = 1.0  # its share of the tolerance
 
     def error_deg(self, other: "Poses") -> float:
         return max(a.furthest_deg(b.values) for a, b in zip(self.shown, other.shown, strict=True))
@@ -150,7 +153,9 @@ class JointRecorder:
             wanted, own = np.array(self._aim_places).swapaxes(0, 1)
             gain = _DEG_PER_RAD / max(self._aim_distance, 1e-9)
             under.append(Group(target, "location", wanted, own, gain))
-        return Poses(self._groups(self._shown), under)
+        name = self._tie.joint.name
+        care = _HEAD_CARE if is_head(name) or is_neck(name) or is_shoulder(name) else 1.0
+        return Poses(self._groups(self._shown), under, care)
 
     def _groups(self, rows: list[list[Any]]) -> list[Group]:
         joint = self._tie.joint
