@@ -14,6 +14,7 @@ __all__ = [
     "Profile",
     "anonymize",
     "blend_profiles",
+    "converse",
     "enrich",
     "fit_profile",
     "make_eye",
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from gazesmith.eyeballs.make import make_eye
     from gazesmith.gaze.read import read_gaze
     from gazesmith.gaze.track import GazeTrack
+    from gazesmith.motion.converse import converse
     from gazesmith.motion.enrich import enrich
     from gazesmith.motion.profile.blend import blend_profiles
     from gazesmith.motion.profile.fit import fit_profile
@@ -38,6 +40,7 @@ _HOMES = {
     "Profile": "motion.profile.store",
     "anonymize": "privacy.anonymize",
     "blend_profiles": "motion.profile.blend",
+    "converse": "motion.converse",
     "enrich": "motion.enrich",
     "fit_profile": "motion.profile.fit",
     "make_eye": "eyeballs.make",

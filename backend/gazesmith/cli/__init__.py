@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from gazesmith.cli import anonymize, dataset, eye, gaze, installation, serve, shots, train
+from gazesmith.cli import anonymize, converse, dataset, eye, gaze, installation, serve, shots, train
 from gazesmith.cli.options import with_groups
 from gazesmith.core.errors import GazesmithError
 from gazesmith_blender.core.files import FULL_DISK
@@ -26,6 +26,7 @@ for _command, _summary in (
     (shots.demo, "Render a fox before and after, with no data needed."),
     (shots.animate, "Add life to the characters in a scene."),
     (shots.batch, None),
+    (converse.converse, "Act a dialogue: one gaze CSV for each speaker."),
     (gaze.enrich, "Give a gaze curve one person's movement."),
     (gaze.profile, None),
     (gaze.convert, "Write a tracker's recording as a gaze CSV."),

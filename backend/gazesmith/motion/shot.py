@@ -12,6 +12,7 @@ from gazesmith.motion.body.binocular import EYE_ANGLES
 from gazesmith.motion.body.lids import EACH_LID, LID_TURNS
 from gazesmith.motion.intent import Intent, bridged_gaze_deg
 from gazesmith.motion.perform import Performance, perform
+from gazesmith.motion.plan.dialogue import with_dialogue
 from gazesmith.motion.plan.style import parse_style, shipped_style
 from gazesmith.motion.profile.store import DEFAULT_PERSONA, load_persona, parse_profile
 from gazesmith_blender.protocol.performance import Curve, Shot, Take, Target
@@ -30,6 +31,8 @@ def perform_shot(shot: Shot, device: str, progress: Callable[[float], None]) -> 
     else:
         style = shipped_style(shot.style)
     intent = intent_of(shot)
+    if shot.part:
+        intent = with_dialogue(intent, shot.part, style, shot.seed)
     performance = perform(
         intent, profile, style, signal=shot.signal, seed=shot.seed, device=device, progress=progress
     )

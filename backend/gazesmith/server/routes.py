@@ -20,8 +20,9 @@ from gazesmith.server import work
 from gazesmith.server.guard import Admit, Guard, refusal
 from gazesmith.server.jobs import JobQueue, QueueFullError, Work
 from gazesmith_blender.protocol import wire
+from gazesmith_blender.protocol.dialogue import Soundtrack
 from gazesmith_blender.protocol.performance import PROTOCOL_VERSION, Shot
-from gazesmith_blender.protocol.validation import ProtocolError, check_shot
+from gazesmith_blender.protocol.validation import ProtocolError, check_shot, check_soundtrack
 
 MAX_WAIT_S = 10.0
 
@@ -140,6 +141,13 @@ def _work_routes(service: Service, instance: str) -> APIRouter:
         """Queue a recording to be read. The finished job holds `curve`."""
         recording = wire.decode(wire.Recording, body)
         return submit(http, "curve", lambda progress: work.make_curve(recording))
+
+    @router.post("/speeches", **described(Soundtrack))
+    def start_speech(http: Request, body: Body) -> Response:
+        """Queue a dialogue's sound or subtitles to be heard. The finished job holds `speech`."""
+        soundtrack = wire.decode(Soundtrack, body)
+        check_soundtrack(soundtrack)
+        return submit(http, "speech", partial(work.make_speech, soundtrack))
 
     @router.post("/eyes", **described(wire.EyesRequest))
     def start_eyes(http: Request, body: Body) -> Response:

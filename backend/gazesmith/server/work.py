@@ -1,4 +1,4 @@
-"""What the server offers, in the wire format: its catalog, curves, profiles and eyes."""
+"""What the server offers, in the wire format: its catalog, curves, speech, profiles and eyes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PureWindowsPath
@@ -14,6 +14,7 @@ from gazesmith.motion.profile.fit import fit_profile
 from gazesmith.motion.profile.store import load_persona, persona_names, profile_to_json
 from gazesmith.motion.recorded import curve_for_shot
 from gazesmith_blender.protocol import wire
+from gazesmith_blender.protocol.dialogue import Soundtrack, Speech
 from gazesmith_blender.protocol.performance import Curve
 
 if TYPE_CHECKING:  # the server answers before it has loaded the eye model
@@ -48,10 +49,21 @@ def _read(sent: wire.Recording) -> GazeTrack:
     companions = tuple(Source(other, content) for other, content in sent.companions.items())
     screen = Screen(sent.screen_px, sent.screen_mm, sent.distance_mm, sent.fov_deg)
     options = Options(sent.columns, screen, sent.sample_rate_hz)
-    # Messages get a label with no odd character, so that it is never a path.
+    return read_source(Source(name, sent.content, companions), options, _label(name))
+
+
+def make_speech(sent: Soundtrack, progress: Progress) -> Speech:
+    from gazesmith.media.sources import Upload
+    from gazesmith.speech.hear import hear
+
+    files = list(map(Upload, map(_label, sent.names), sent.contents))
+    return hear(files, sent.clips, sent.speakers, sent.most_speakers, sent.may_download, progress)
+
+
+def _label(name: str) -> str:
+    """For messages. It has no odd character, so that it is never a path."""
     plain = "".join(c if c.isalnum() or c in " .-" else "_" for c in name)
-    label = plain[-60:].strip(". ") or "recording"
-    return read_source(Source(name, sent.content, companions), options, label)
+    return plain[-60:].strip(". ") or "recording"
 
 
 def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:

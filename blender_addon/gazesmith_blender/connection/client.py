@@ -8,9 +8,10 @@ import numpy as np
 
 from ..core.errors import AddonError
 from ..protocol import wire
+from ..protocol.dialogue import Soundtrack, Speech
 from ..protocol.performance import Curve, Shot, Take
 from ..protocol.transport import SHORT_TIMEOUT_S, Backend, call
-from ..protocol.validation import ProtocolError, check_curve, check_take
+from ..protocol.validation import ProtocolError, check_curve, check_take, check_talk
 
 Progress = Callable[[float], None]
 
@@ -35,6 +36,12 @@ def read_recording(backend: Backend, recording: wire.Recording, progress: Progre
     curve: Curve = _result(backend, "/v1/curves", recording, "curve", progress)
     check_curve(curve)
     return curve
+
+
+def hear(backend: Backend, soundtrack: Soundtrack, progress: Progress) -> Speech:
+    speech: Speech = _result(backend, "/v1/speeches", soundtrack, "speech", progress)
+    check_talk(speech.talk)
+    return speech
 
 
 def make_profile(backend: Backend, recordings: Sequence[wire.Recording], progress: Progress) -> str:

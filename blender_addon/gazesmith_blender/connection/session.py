@@ -51,6 +51,7 @@ def run(
         return job(backend, request, progress)
 
 
+hear = partial(run, client.hear)
 make_eyes = partial(run, client.make_eyes)
 make_thumbnails = partial(run, client.make_thumbnails)
 

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from .dialogue import Part
+
 PROTOCOL_VERSION = 1
 
 Array = NDArray[np.float64]
@@ -148,6 +150,7 @@ class Shot:
     curve: Curve | None = None  # followed from the first moment, in place of the eyes and the head
     ranges: tuple[Range, ...] = ()  # the animator's own
     cues: Notes = Notes()  # from dialogue: the animator's keys, notes and edits all win over them
+    part: Part | None = None  # in a dialogue, from which the backend makes further cues
     targets: dict[str, Target] = field(default_factory=dict)  # by the names that notes use
     keyed: Array | None = None  # (N,): 1 where the animator's keys have the eyes, and no cue may
     head_limits_deg: tuple[float, float, float, float] = HEAD_LIMITS_DEG  # on its body

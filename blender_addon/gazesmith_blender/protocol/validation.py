@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.errors import AddonError
+from .dialogue import MAX_CLIPS, MAX_SPEAKERS, Soundtrack, Talk
 from .performance import (
     AMOUNT_NAMES,
     HEAD_CHANNELS,
@@ -92,6 +93,8 @@ def check_shot(shot: Shot) -> None:
         if len(text) > limit:
             raise ProtocolError(f"{name} is longer than the limit of {limit:,} characters.")
     _check_edits(shot)
+    if shot.part:
+        check_talk(shot.part.talk)
 
 
 def check_take(take: Take) -> None:
@@ -119,6 +122,33 @@ def check_curve(curve: Curve) -> None:
     _check_array("vergence_deg", curve.vergence_deg, (count,), -90, 90)
     _check_array("head_deg", curve.head_deg, (count, 3), -_MAX_VALUE, _MAX_VALUE)
     _check_recorded(curve.closure, curve.pupil_mm, count)
+
+
+def check_talk(talk: Talk) -> None:
+    """Raise ProtocolError unless a character can act in this dialogue."""
+    for name, each in vars(talk).items():
+        _check_range(f"The number of {name}", len(each), 0, MAX_EDITS)
+    spans_s = np.reshape([(turn.start_s, turn.end_s) for turn in talk.turns], (-1, 2))
+    times_s = [*spans_s.flat, *talk.pauses_s, *(stress.time_s for stress in talk.stresses)]
+    _check_range("A time in the dialogue", np.array(times_s), -_MAX_TIME_S, _MAX_TIME_S)
+    _check_range("A turn's length in seconds", np.diff(spans_s), 0, MAX_SPAN_S)
+    _check_range("A stress's strength", np.array([each.strength for each in talk.stresses]), 0, 1)
+
+
+def check_soundtrack(soundtrack: Soundtrack) -> None:
+    """Raise ProtocolError unless the backend can lay these clips out."""
+    _check_range("The number of clips", len(soundtrack.clips), 1, MAX_CLIPS)
+    if len(soundtrack.names) != len(soundtrack.contents):
+        raise ProtocolError("names and contents must have an item for each file.")
+    counts = soundtrack.most_speakers, 1 if soundtrack.speakers is None else soundtrack.speakers
+    if not all(1 <= count <= MAX_SPEAKERS for count in counts):
+        raise ProtocolError(f"A dialogue can have from 1 to {MAX_SPEAKERS} speakers.")
+    for clip in soundtrack.clips:
+        if not 0 <= clip.file < len(soundtrack.names):
+            raise ProtocolError("A clip's file must be the number of one of the files, from 0.")
+        times_s = np.array([clip.start_s, clip.skip_s, clip.length_s or 0.0])
+        _check_range("A clip's time in seconds", times_s, 0, MAX_SPAN_S)
+        _check_range("A clip's volume", clip.volume, 0, 100)
 
 
 def _check_recorded(closure: Array | None, pupil_mm: Array | None, count: int) -> None:

@@ -17,6 +17,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from .dialogue import Speech
 from .performance import Array, Curve, Take
 from .validation import ProtocolError
 
@@ -190,6 +191,7 @@ class JobStatus:
     thumbnails: tuple[bytes, ...] = ()  # PNG files
     anonymized: Anonymized | None = None
     curve: Curve | None = None
+    speech: Speech | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""From sound to speech: who speaks when, and where the stresses fall."""

@@ -1,0 +1,160 @@
+"""Telling the voices of one mixed track apart.
+
+The model finds speech, and where one voice gives way to another, but only within ten seconds. So
+the speech is cut into pieces of one voice, and those are grouped by their timbre, pitch and place
+between the loudspeakers, and by what the model thought of the pieces that it heard together.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import find_peaks
+
+from gazesmith.gaze.track import Array, Indices, Mask, runs
+from gazesmith.media.sound import Samples
+from gazesmith.speech.acoustics import FRAME_S, Acoustics, bridged, frames_in
+from gazesmith.speech.grouping import Evidence, group
+
+SPEECH_FROM, OVERLAP_FROM = 0.5, 1.35  # talkers
+GAP_S, SHORTEST_S = 0.3, 0.15
+CHANGE_FROM, CHANGE_REACH_S = 0.25, 0.25
+PIECE_S = (0.5, 2.0)
+QUIET_DB = 22.0  # below a piece's loud frames, there is more room than voice
+
+# How far a piece's mean strays from its speaker's: in one second, and however long it lasts.
+TIMBRE_NOISE = (0.1, 0.03)  # variances, where a frame's is 1
+TIMBRE_SPREAD = 0.16  # the variance among speakers
+PITCH_NOISE, PITCH_SPREAD = (1.0, 3.0), 25.0  # square semitones
+PAN_NOISE = (1.0, 2.0)  # square decibels
+MODEL_WEIGHT = 6.0  # of its opinion that two pieces, a second each, are of one voice
+SAME_FROM = 0.7  # over a half, since it merges voices more often than it splits one
+
+Piece = tuple[int, int]  # the first frame, and the one after the last
+
+
+@dataclass(frozen=True)
+class Windows:
+    """What the model heard in overlapping windows."""
+
+    starts: list[int]  # frames
+    voices: Samples  # (windows, frames, 3): the chance that each speaks
+
+    def blended(self, values: Iterable[Samples]) -> Array:
+        """One value a frame, from one a frame of each window. Their middles know best."""
+        length = self.voices.shape[1]
+        total, weight = np.zeros((2, self.starts[-1] + length))
+        for start, each in zip(self.starts, values, strict=True):
+            total[start : start + length] += np.hamming(length) * each
+            weight[start : start + length] += np.hamming(length)
+        return total / weight
+
+    def talkers(self) -> Array:
+        """How many are likely to be speaking in each frame."""
+        return self.blended(self.voices.sum(axis=2))
+
+
+def find_voices(
+    windows: Windows, acoustics: Acoustics, pan_db: Array, count: int | None, most: int
+) -> Mask:
+    """(speakers, frames), in the order in which they first speak."""
+    talkers = windows.talkers()
+    pieces = _pieces(bridged(talkers > SPEECH_FROM, GAP_S, SHORTEST_S), windows, acoustics)
+    if not pieces:
+        return np.zeros((0, len(talkers)), bool)
+    evidence = _evidence(pieces, acoustics, pan_db, talkers)
+    labels = group(evidence, _affinity(pieces, windows), count, most)
+    active = np.zeros((labels.max() + 1, len(talkers)), bool)
+    for (start, stop), label in zip(pieces, labels, strict=True):
+        active[label, start:stop] = True
+    _add_overlaps(active, talkers > OVERLAP_FROM, pieces, labels)
+    return np.array([bridged(each, GAP_S, SHORTEST_S) for each in active])
+
+
+def _pieces(speech: Mask, windows: Windows, acoustics: Acoustics) -> list[Piece]:
+    """Cut where the voice changes, and then at the quietest moments until none is long."""
+    shortest, longest = map(frames_in, PIECE_S)
+    changes, _ = find_peaks(_change(windows), CHANGE_FROM, distance=shortest)
+    level_db = uniform_filter1d(acoustics.level_db, frames_in(0.15))
+    uncut, pieces = [], []
+    for start, stop in runs(speech):
+        inside = changes[(changes >= start + shortest) & (changes <= stop - shortest)]
+        uncut += pairwise([start, *inside.tolist(), stop])
+    while uncut:
+        start, stop = uncut.pop()
+        if stop - start <= longest:
+            pieces.append((start, stop))
+        else:
+            cut = start + shortest + int(level_db[start + shortest : stop - shortest].argmin())
+            uncut += [(start, cut), (cut, stop)]
+    return sorted(pieces)
+
+
+def _change(windows: Windows) -> Array:
+    """From 0 to 1: how far the voices just before each frame differ from those just after."""
+    reach = frames_in(CHANGE_REACH_S)
+    padded = np.pad(windows.voices, ((0, 0), (reach, reach), (0, 0)), "edge")
+    smooth = uniform_filter1d(padded, reach, axis=1)
+    shares = smooth / (smooth.sum(axis=2, keepdims=True) + 1e-6)
+    return windows.blended(np.abs(shares[:, 2 * reach :] - shares[:, : -2 * reach]).sum(axis=2) / 2)
+
+
+def _evidence(pieces: list[Piece], acoustics: Acoustics, pan_db: Array, talkers: Array) -> Evidence:
+    telling = []
+    for start, stop in pieces:
+        level_db = acoustics.level_db[start:stop]
+        telling.append(start + np.flatnonzero(level_db >= np.percentile(level_db, 90) - QUIET_DB))
+    alone_s = np.array([(2 - talkers[frames]).clip(0.05, 1).sum() * FRAME_S for frames in telling])
+
+    timbres = np.array([acoustics.cepstra[frames].mean(axis=0) for frames in telling])
+    within = np.vstack([acoustics.cepstra[f] - t for f, t in zip(telling, timbres, strict=True)])
+    covariance = within.T @ within / len(within) + 1e-3 * np.eye(within.shape[1])
+    timbres = np.linalg.solve(np.linalg.cholesky(covariance), timbres.T).T
+
+    voiced = [pitch[np.isfinite(pitch)] for pitch in (acoustics.pitch_st[f] for f in telling)]
+    pitches = np.array([np.median(each) if len(each) else 0.0 for each in voiced])
+    voiced_s = np.minimum([len(each) * FRAME_S + 1e-9 for each in voiced], alone_s)
+    pans = np.array([np.median(pan_db[frames]) for frames in telling])
+
+    def precision(noise: tuple[float, float], length_s: Array) -> Array:
+        return 1 / (noise[0] / length_s + noise[1])
+
+    count = timbres.shape[1]
+    return Evidence(
+        values=np.column_stack([timbres, pitches, pans]),
+        precisions=np.column_stack(
+            [precision(TIMBRE_NOISE, alone_s)] * count
+            + [precision(PITCH_NOISE, voiced_s), precision(PAN_NOISE, alone_s)]
+        ),
+        spreads=np.array([TIMBRE_SPREAD] * count + [PITCH_SPREAD, pans.var()]),
+    )
+
+
+def _affinity(pieces: list[Piece], windows: Windows) -> Array:
+    """The log odds, by the model, that two pieces are of one voice. 0 if it never heard both."""
+    ends, length = np.array(pieces), windows.voices.shape[1]
+    total, heard = np.zeros((2, len(pieces), len(pieces)))
+    for start, voices in zip(windows.starts, windows.voices, strict=True):
+        first, last = (ends - start).clip(0, length).T
+        inside = np.flatnonzero(last > first)
+        summed = np.vstack([np.zeros(voices.shape[1]), voices.cumsum(axis=0)])
+        spoken = (summed[last] - summed[first])[inside] + 1e-6
+        shares = spoken / spoken.sum(axis=1, keepdims=True)
+        weight = np.sqrt(spoken.sum(axis=1) * FRAME_S)
+        same = shares @ shares.T
+        total[np.ix_(inside, inside)] += np.outer(weight, weight) * (same - SAME_FROM)
+        heard[np.ix_(inside, inside)] += 1
+    np.fill_diagonal(total, 0)
+    return MODEL_WEIGHT * total / (heard + 1)
+
+
+def _add_overlaps(active: Mask, overlap: Mask, pieces: list[Piece], labels: Indices) -> None:
+    """In place. Where two speak at once, the second is whoever else speaks nearest in time."""
+    starts, stops = np.transpose(pieces)
+    for (start, stop), label in zip(pieces, labels, strict=True):
+        for first, last in runs(overlap[start:stop]):
+            first, last = start + first, start + last
+            away = np.where(labels == label, np.inf, np.maximum(starts - last, first - stops))
+            active[labels[away.argmin()], first:last] = True
