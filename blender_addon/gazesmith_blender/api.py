@@ -4,7 +4,7 @@ Every function works on the current scene. `character` is a character or any of 
 that the caller can put right raises `AddonError` and leaves the scene as it was.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from numbers import Real
 from os import PathLike
@@ -15,6 +15,7 @@ import bpy
 from bpy.types import Object
 from numpy.typing import ArrayLike
 
+from .blend.objects import require_editable
 from .connection import recordings, session
 from .core.errors import AddonError
 from .core.outputs import Run
@@ -22,10 +23,12 @@ from .core.steps import finish
 from .export.scene import export_scene
 from .eyeballs import fit
 from .eyeballs.store import Fitted, fitted_to
-from .layer import attach, freshness, markers, store
+from .layer import attach, freshness, markers, store, timeline
 from .layer.bake import Baked, bake_steps
+from .layer.crowd import crowd_steps
 from .layer.freshness import Status
 from .layer.job import Job, Report
+from .layer.notes import Note, edited, new_note
 from .layer.recording import Link, curve_of, link_of, link_to
 from .layer.settings import Dials, Settings
 from .protocol.performance import Curve
@@ -35,23 +38,30 @@ __all__ = [
     "AddonError",
     "Baked",
     "Fitted",
+    "Note",
     "Report",
     "Status",
+    "add_crowd",
     "add_event",
     "add_life",
+    "add_note",
     "anonymize",
     "bake",
     "characters",
     "dials",
+    "edit_note",
     "export",
     "fitted_eyes",
     "forbid",
     "import_recording",
+    "notes",
     "remove",
     "remove_event",
     "remove_eyes",
+    "remove_note",
     "replace_eyes",
     "settings",
+    "show_markers",
     "status",
 ]
 
@@ -155,6 +165,7 @@ def add_event(character: Object, kind: str, frame: float) -> None:
     _check_events(kind, frame)
     character, scene = _whole(character), bpy.context.scene
     uid = store.ensure_layer(character, scene).read().uid
+    timeline.show(character, scene)
     prefix = markers.prefix_for(character, scene)
     markers.place(scene, uid, markers.Mark(kind, "new", round(frame)), prefix)
 
@@ -164,6 +175,7 @@ def remove_event(character: Object, kind: str, frame: float) -> None:
     _check_events(kind, frame)
     character = _whole(character)
     layer = store.layer_of(character)
+    timeline.show(character, bpy.context.scene)
     if not (layer and markers.remove_nearest(bpy.context.scene, layer.read().uid, kind, frame)):
         raise AddonError(f'"{character.name}" has no {kind} on the timeline to delete.')
 
@@ -174,6 +186,94 @@ def forbid(character: Object, kind: str, frame_start: float, frame_end: float) -
     frames = sorted((round(frame_start), round(frame_end)))
     ban = settings(character).bans.add()
     ban.kind, ban.frame_start, ban.frame_end = kind, *frames
+
+
+def add_note(
+    character: Object, kind: str, frame_start: float, frame_end: float | None = None, **choices: Any
+) -> Note:
+    """Direct the character, from the next `add_life` on. Of two notes of a kind, the later wins.
+
+    A range with no `frame_end` goes on to the end. These are the kinds, and the choices of each:
+
+    "style": a range. style="thinking", blend_s=0.5.
+    "mood": a range. mood="nervous" (or "calm", "focused", "distracted"), amount=1, blend_s=0.5.
+    "target": a range. target= another character, or any object.
+    "contact": a range in which the eyes stay on the partner's, or on those of target=.
+    "glance": direction="left" (or "up", "down right" and so on) and size_deg=15, or else target=;
+        hold_s=0.8.
+    "blink": blink="slow" (or "half", "double").
+    "nod": count=1, size_deg=6.
+    """
+    character = _whole(character)
+    frames = {"frame_start": frame_start} | ({} if frame_end is None else {"frame_end": frame_end})
+    note = new_note(kind, character, **frames, **choices)
+    return _keep(character, [*notes(character), note], note)
+
+
+def notes(character: Object) -> list[Note]:
+    """The character's notes, oldest first, where their markers now are. Changes nothing."""
+    return timeline.read_notes(_whole(character), bpy.context.scene)
+
+
+def edit_note(character: Object, note: Note, **changes: Any) -> Note:
+    """Change a note's frames, or any of the choices of `add_note`, and return it as it now is."""
+    character = _whole(character)
+    listed = notes(character)
+    place = _place_of(note, listed, character)
+    listed[place] = edited(listed[place], character, **changes)
+    return _keep(character, listed, listed[place])
+
+
+def remove_note(character: Object, note: Note) -> None:
+    """Take a note and its markers away."""
+    character = _whole(character)
+    listed = notes(character)
+    del listed[_place_of(note, listed, character)]
+    timeline.write_notes(character, bpy.context.scene, listed)
+
+
+def show_markers(character: Object) -> None:
+    """Show this character on the timeline, which in a crowd shows one at a time."""
+    timeline.show(_whole(character), bpy.context.scene)
+
+
+def _place_of(note: Note, listed: list[Note], character: Object) -> int:
+    ids = [each.id for each in listed]
+    if not (isinstance(note, Note) and note.id in ids):
+        raise AddonError(f'"{character.name}" has no such note. `notes` lists those that it has.')
+    return ids.index(note.id)
+
+
+def _keep(character: Object, listed: list[Note], note: Note) -> Note:
+    styles = [style.name for style in session.catalog().styles]
+    if note.kind == "style" and styles and note.style not in styles:
+        raise AddonError(f"style must be one of {', '.join(styles)}, not {note.style!r}.")
+    require_editable(character)
+    timeline.write_notes(character, bpy.context.scene, listed)
+    timeline.show(character, bpy.context.scene)
+    return next(each for each in notes(character) if each.id == note.id)
+
+
+def add_crowd(
+    members: Iterable[Object],
+    look_at: Iterable[Object] = (),
+    *,
+    seed: int = 0,
+    head: float = 1.0,
+    progress: Callable[[float], None] | None = None,
+) -> list[Report]:
+    """Give each of these characters a persona and a seed of its own, and add life to them all.
+
+    look_at: objects or characters, to which the crowd turns one after another. Each member notices
+        in its own time, and gets notes that say when, in place of those of an earlier crowd.
+    seed: another seed is another crowd.
+    head: the Head amount of those whose own is 0.
+    progress: called with 0 to 1. Raising from it cancels.
+    """
+    session.start_early()
+    whole = list(dict.fromkeys(map(_whole, members)))
+    steps = crowd_steps(whole, list(look_at), bpy.context.scene, seed, head, session.perform)
+    return finish(steps, progress)
 
 
 def bake(character: Object, *, tolerance_deg: float = 0.25) -> Baked:

@@ -35,7 +35,7 @@ def test_the_take_is_kept_and_its_drivers_now_follow():
     try:
         bpy.ops.wm.open_mainfile(filepath=str(STORED), use_scripts=False)
         ada = bpy.data.objects["Ada"]
-        assert (api.status(ada).state, layer_of(ada).read().version) == ("fresh", 2)
+        assert (api.status(ada).state, layer_of(ada).read().version) == ("fresh", 3)
         assert played_mm("Ada face") == pytest.approx(face_mm, abs=1e-3)
         assert np.ptp(played_mm("Lashes"), axis=0).max() == pytest.approx(20, abs=0.01)
         assert np.ptp(played_mm("Fold"), axis=0).max() > 4

@@ -1,5 +1,6 @@
 """Performing the add-on's shot: its intent in, its take out."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,8 +15,9 @@ from gazesmith.motion.intent import Intent, bridged_gaze_deg
 from gazesmith.motion.perform import Performance, perform
 from gazesmith.motion.plan.dialogue import with_dialogue
 from gazesmith.motion.plan.style import parse_style, shipped_style
+from gazesmith.motion.profile.persona import fresh_persona
 from gazesmith.motion.profile.store import DEFAULT_PERSONA, load_persona, parse_profile
-from gazesmith_blender.protocol.performance import Curve, Shot, Take, Target
+from gazesmith_blender.protocol.performance import DRAWN_PERSONA, Curve, Shot, Take, Target
 
 RIG_PUPIL_MM = (1.5, 8.5)
 
@@ -24,6 +26,8 @@ def perform_shot(shot: Shot, device: str, progress: Callable[[float], None]) -> 
     """A shot's persona and style are only names, and are never opened as paths."""
     if shot.profile_json:
         profile = parse_profile(shot.profile_json, "The profile")
+    elif drawn := re.fullmatch(DRAWN_PERSONA + "([0-9]+)", shot.persona):
+        profile = fresh_persona(int(drawn[1]))
     else:
         profile = load_persona(shot.persona or DEFAULT_PERSONA)
     if shot.style_toml:

@@ -14,13 +14,16 @@ Result = TypeVar("Result")
 Steps = Generator[float, None, Result]
 
 
-def finish(steps: Steps[Result]) -> Result:
-    """Take every step now."""
-    try:
-        while True:
-            next(steps)
-    except StopIteration as end:
-        return end.value
+def finish(steps: Steps[Result], progress: Callable[[float], None] | None = None) -> Result:
+    """Take every step now. Raising from `progress` cancels."""
+    with closing(steps):
+        try:
+            while True:
+                done = next(steps)
+                if progress:
+                    progress(done)
+        except StopIteration as end:
+            return end.value
 
 
 def within(start: float, stop: float, steps: Steps[Result]) -> Steps[Result]:

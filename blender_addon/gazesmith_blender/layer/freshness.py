@@ -12,7 +12,7 @@ from ..blend.curves import TIMING
 from ..core.errors import AddonError
 from ..rig.find import parts_of
 from ..rig.model import FITTED
-from . import markers
+from . import markers, timeline
 from .attach import has_new_readers, migrate
 from .attach.ties import ties_of
 from .fingerprint import dials_digest, digest, motion_digest, nodes_of
@@ -28,6 +28,7 @@ _CHANGES = {
     "others": "The partner or the focus has changed.",
     "profile": "The profile file has changed.",
     "style": "The style file has changed.",
+    "notes": "The notes, or what they look at, have changed.",
     "dials": "The amounts have changed.",
     "markers": "Blinks or darts have been edited.",
 }
@@ -63,11 +64,22 @@ def setting_digests(character: Object, scene: Scene) -> dict[str, str]:
         "timing": digest([*timing, frames, eased_ends(*frames, scene)]),
         "settings": digest([plain, chosen, eyes, bans_of(settings)]),
         "others": motion_digest([(obj, "") for obj in (settings.partner, settings.focus) if obj]),
+        "notes": _notes_digest(character, scene),
     }
     for name in ("profile", "style"):
         if content := _file_digest(getattr(settings, f"{name}_path")):
             found[name] = content
     return found
+
+
+def _notes_digest(character: Object, scene: Scene) -> str:
+    """A target counts by how it moves, so that it may be renamed."""
+    notes = timeline.read_notes(character, scene)
+    targets = dict.fromkeys(
+        note.target for note in notes if note.target and note.target.users_scene
+    )
+    moves = {target: motion_digest([(target, "")]) for target in targets}
+    return digest(vars(note) | {"target": moves.get(note.target)} for note in notes)
 
 
 def eyeballs_digest(character: Object) -> str:
@@ -118,7 +130,10 @@ def status(character: Object, scene: Scene, *, remember: bool = False) -> Status
     state, message = _states[character.session_uid]
     if state == "fresh":
         now = digests(layer, record.uid, scene)
-        if changed := [name for name in now if now[name] != record.digests.get(name)]:
+        if markers.folded_by(scene, record.uid) == 0:
+            now["markers"] = digest(markers.as_stored(record.edits))
+        then = {"notes": digest([])} | record.digests  # a layer from before notes had none
+        if changed := [name for name in now if now[name] != then.get(name)]:
             state, message = "stale", _CHANGES[changed[0]]
     counts = (record.counts["blink"], record.counts["dart"])
     return Status(state, message, dials, record.made_by, record.found, (*record.notes,), *counts)

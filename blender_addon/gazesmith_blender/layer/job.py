@@ -26,17 +26,18 @@ from . import (
     blur,
     freshness,
     head,
-    look_at,
     markers,
     recording,
     request,
     sampling,
     seeds,
     store,
+    timeline,
 )
 from .attach.ties import Tie, ties_on, update_strength
-from .fingerprint import dials_digest, key_spans, motion_digest, node_of, steered_spans
-from .slide import Slide, bans_of, find_slide
+from .direction import Direction
+from .fingerprint import dials_digest, key_spans, motion_digest, node_of
+from .slide import Slide, bans_of, find_slide, note_frames
 
 PROBING_SHARE = 0.4  # of what `Job.sample` reports
 
@@ -75,7 +76,9 @@ class Job:
         curve: Curve | None = None,
         signal: str = "eye",
         link: recording.Link | None = None,
+        probed: dict[str, Rig] | None = None,
     ) -> None:
+        """Jobs that share `probed` probe each character that they look at only once."""
         scene = self._scene = bpy.context.scene
         self._name = character.name
         self._curve, self._link = curve, link  # the link says where an imported curve came from
@@ -84,6 +87,8 @@ class Job:
         self._request = request.read_request(
             character.gazesmith, scene, signal, self._seed, earlier, self._slide
         )
+        self._direction = Direction(self._request, self._slide.notes(character, scene))
+        self._probed = {} if probed is None else probed
         # Each input's digest as it was read, so that a change meanwhile leaves the layer stale.
         self._digests = freshness.setting_digests(character, scene) | {"signal": signal}
         self._notes: list[str] = []
@@ -103,7 +108,10 @@ class Job:
     def _read_rig(self) -> Steps[None]:
         scene = self._scene
         rig = self.rig = yield from within(0.0, 0.25, sampling.character_steps(self._character()))
-        partner = yield from within(0.25, PROBING_SHARE, sampling.partner_steps(self._character()))
+        partner = yield from within(0.25, 0.33, sampling.partner_steps(self._character()))
+        if partner:
+            self._probed[partner.character] = partner
+        yield from within(0.33, PROBING_SHARE, self._direction.probe(self._name, self._probed))
         neck = self._neck = find_neck(rig)
         amount = self._dials().get("head", np.zeros(len(self._request.frames)))
         if amount.any() and not neck:
@@ -114,7 +122,7 @@ class Job:
         controls: list[Joint | Key | None] = [rig.head, *(eye.joint for eye in rig.eyes)]
         controls += [lid.joint for lid in rig.lids]
         controls += [key for shape in rig.shapes for key in shape.keys]
-        controls.append(partner.head if partner else None)
+        controls += [partner.head if partner else None, *self._direction.joints]
         controls += neck.carried if neck and amount.any() else ()
         self._watched = list(dict.fromkeys(filter(None, controls)))  # the take depends on these
         watched = list(map(node_of, self._watched))
@@ -125,20 +133,8 @@ class Job:
 
         focus = self._character().gazesmith.focus
         steps = sampling.sample_rig(self._request, rig, scene, partner, focus, self._recorded, neck)
-        self._sampled, self._samples = yield from within(PROBING_SHARE, 0.99, steps)
-        self._on_frames = self._sampled  # until Look At has its say
-        if partner and not self._curve:
-            self._look_at(partner, head.reach_deg(rig, neck, amount, self._on_frames))
-
-    def _look_at(self, partner: Rig, reach_deg: Array) -> None:
-        """Put the eyes on the partner's, wherever the animator's keys do not have them."""
-        rig, samples = self.rig, self._on_frames
-        looks = [key for shape in rig.shapes if shape.turn_deg.any() for key in shape.keys]
-        eyes = [node_of(each) for each in (*(eye.joint for eye in rig.eyes), *looks) if each]
-        spans = steered_spans(eyes, [node_of(rig.head), node_of(partner.head)], self._scene)
-        eyes_deg, keyed = look_at.eye_line(reach_deg, samples, spans, self._request.fps)
-        self._on_frames = replace(samples, eyes_deg=eyes_deg, idle=not keyed.any())
-        self._notes += look_at.out_of_reach(reach_deg, samples, keyed, partner.character)
+        self._on_frames, self._samples = yield from within(PROBING_SHARE, 0.9, steps)
+        yield from within(0.9, 0.99, self._direction.sample(rig, partner, self._on_frames, scene))
 
     def _follow(self, curve: Curve, amount: Array) -> Curve:
         """The curve as far as the rig reaches. Its own head wins over the Head amount."""
@@ -181,8 +177,12 @@ class Job:
         layer, dials = store.layer_of(self._character()), self._dials()
         if layer and layer.dials:
             self._digests["dials"] = dials_digest(layer.dials)
-        shot = self._request.shot(self.rig, self._on_frames, dials, self._edits, self._curve)
-        self._shot = head.with_neck(shot, self.rig, self._neck, self._on_frames)
+        rig, neck, samples = self.rig, self._neck, self._on_frames
+        shot = self._request.shot(rig, samples, dials, self._edits, self._curve)
+        shot = head.with_neck(shot, rig, neck, samples)
+        amount = shot.amounts.get("head", np.zeros(len(shot.time_s)))
+        reach_deg = head.reach_deg(rig, neck, amount, samples)
+        self._shot, self._warnings = self._direction.onto(shot, reach_deg)
         return self._shot
 
     def apply(self, take: Take) -> Report:
@@ -223,7 +223,7 @@ class Job:
         rig, wanted = self.rig, self._request
         turned = head.Turned(self._recorded, self._samples, take)
         if self._neck and take.nearness is not None:
-            turned = head.turn(rig, self._neck, self._scene, wanted, self._sampled, take)
+            turned = head.turn(rig, self._neck, self._scene, wanted, self._on_frames, take)
         eyes = wanted.faded(_offsets_by_eye(rig, turned.samples, wanted.key_frames, turned.take))
         return replace(
             eyes,
@@ -242,7 +242,7 @@ class Job:
         return Report(
             character=rig.character,
             moved=offsets.moved,
-            notes=(*rig.lacks, *notes, *in_step, *self._notes),
+            notes=(*rig.lacks, *notes, *in_step, *self._notes, *self._warnings),
             made_by=take.made_by,
             time_s=wanted.key_frames / wanted.fps,
             before_deg=resampled(*asked, shot.key_time_s),
@@ -314,9 +314,13 @@ class Job:
             store.delete_empty(carrier)
         changed = self._catch_up(character, layer, record.uid) | ({"markers": ""} if edited else {})
         markers.show(scene, record.uid, record.edits, markers.prefix_for(character, scene))
-        record.bans = bans_of(character.gazesmith)
+        record.bans, record.note_frames = (
+            bans_of(character.gazesmith),
+            note_frames(character, scene),
+        )
         record.digests = self._digests | freshness.digests(layer, record.uid, scene) | changed
         layer.write(record, objects)
+        timeline.show(character, scene)
         recording.remember(layer, self._link)
         for carrier in layer.carriers:
             layer.collection.objects.link(carrier)

@@ -24,7 +24,7 @@ _NOTED_DEG = 2.0
 
 
 def eye_line(
-    reach_deg: Array, samples: Samples, key_spans: list[tuple[float, float]], fps: float
+    samples: Samples, key_spans: list[tuple[float, float]], fps: float, reach_deg: Array
 ) -> tuple[Array, Mask]:
     """Both eyes' directions (N, 2, 2) on whole frames, and where they are the animator's."""
     own_deg = samples.eyes_deg[..., :2]
@@ -47,26 +47,27 @@ def eye_line(
     shown = np.arange(len(keyed))
     for way in (slice(None), slice(None, None, -1)):
         _cut_to_arrivals(keyed[way], shown[way], resting[way], away_deg[way], fps)
-    return np.where(keyed[:, None, None], own_deg[shown], _contact_deg(reach_deg, samples)), keyed
+    rest_deg = own_deg if samples.partner_deg is None else _contact_deg(samples, reach_deg)
+    return np.where(keyed[:, None, None], own_deg[shown], rest_deg), keyed
 
 
-def out_of_reach(reach_deg: Array, samples: Samples, keyed: Mask, partner: str) -> list[str]:
-    """A note for the user, if the eyes cannot turn as far as Look At asks."""
-    assert samples.partner_deg is not None
-    wanted_deg = samples.partner_deg[:, :2]
-    short_deg = geometry.length(wanted_deg - wanted_deg.clip(*reach_deg[:, :, None])).mean(axis=1)
-    short_deg[keyed] = 0
+def short_deg(face_deg: Array, reach_deg: Array) -> Array:
+    """How far out of reach a face's eyes are on each frame."""
+    eyes_deg = face_deg[:, :2]
+    return geometry.length(eyes_deg - eyes_deg.clip(*reach_deg[:, :, None])).mean(axis=1)
+
+
+def out_of_reach(name: str, short_deg: Array, frames: Array, head_helps: bool) -> list[str]:
+    """A note for the user, if the eyes cannot turn as far as they are asked to."""
     runs = geometry.runs(short_deg > _NOTED_DEG)
     if not len(runs):
         return []
-    spans = [
-        f"{samples.frames[start]:.0f} to {samples.frames[stop - 1]:.0f}" for start, stop in runs
-    ]
-    frames = ", ".join(spans[:3]) + " and more" * (len(spans) > 3)
+    spans = [f"{frames[start]:.0f} to {frames[stop - 1]:.0f}" for start, stop in runs]
+    listed = ", ".join(spans[:3]) + " and more" * (len(spans) > 3)
+    cure = "Turn the body that way" if head_helps else "Raise Head, or turn the head that way"
     return [
-        f'"{partner}" is beyond the reach of the eyes on frames {frames}. '
-        f"They stop at their limit, up to {short_deg.max():.0f}° short. "
-        "Raise the Head amount, or turn the character that way."
+        f'"{name}" is beyond the reach of the eyes on frames {listed}. '
+        f"They stop at their limit, up to {short_deg.max():.0f}° short. {cure}."
     ]
 
 
@@ -119,7 +120,7 @@ def _cut_to_arrivals(
             shown[start:there] = shown[there]
 
 
-def _contact_deg(reach_deg: Array, samples: Samples) -> Array:
+def _contact_deg(samples: Samples, reach_deg: Array) -> Array:
     """Both eyes on the partner's."""
     assert samples.partner_deg is not None
     assert samples.distance is not None

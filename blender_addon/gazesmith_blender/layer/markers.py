@@ -2,6 +2,9 @@
 
 Each of our markers carries a hidden tag, so the animator's own are never mistaken for them.
 Edits are read by comparing the markers with where they were put.
+
+In a crowd, a layer's markers are folded into one without a name. It slides with the shot as they
+would, and those of twenty characters lie on one frame.
 """
 
 from collections import Counter, defaultdict
@@ -11,9 +14,11 @@ from typing import Any
 from bpy.types import Object, Scene, TimelineMarker
 
 from ..protocol.performance import Event
+from .notes import ID_START
 from .store import layers_in
 
 KINDS = ("blink", "dart")
+MOST_SHOWN = 2  # with more characters than this, the timeline shows one at a time
 _SHOWN = {"ALL": KINDS, "BLINKS": ("blink",), "NONE": ()}
 
 
@@ -44,7 +49,7 @@ class Edits:
     removed: dict[str, list[str]] = field(default_factory=dict)
 
 
-def _tagged(scene: Scene, start: str) -> list[TimelineMarker]:
+def tagged(scene: Scene, start: str) -> list[TimelineMarker]:
     return [m for m in scene.timeline_markers if m.gazesmith_tag.startswith(f"{start} ")]
 
 
@@ -56,19 +61,29 @@ def _shown_flag(uid: str) -> str:
 def placed(scene: Scene, uid: str) -> list[tuple[int, str, str]]:
     """The frame, kind and event id of each of a layer's markers, in order of time."""
     found = []
-    for marker in _tagged(scene, uid):
+    for marker in tagged(scene, uid):
         _, kind, event_id = marker.gazesmith_tag.split(" ", 2)
         found.append((marker.frame, kind, event_id))
     return sorted(found)
 
 
+def as_stored(stored: dict[str, Any]) -> list[tuple[int, str, str]]:
+    """What `placed` gives while no marker has been edited."""
+    marks = (*stored.get("generated", ()), *stored.get("added", ()))
+    return sorted((mark["frame"], mark["kind"], mark["id"]) for mark in marks)
+
+
+def new(scene: Scene, tag: str, name: str = "", frame: int = 0) -> TimelineMarker:
+    marker = scene.timeline_markers.new(name, frame=frame)
+    marker.gazesmith_tag, marker.select = tag, False
+    return marker
+
+
 def place(scene: Scene, uid: str, mark: Mark, prefix: str) -> None:
-    marker = scene.timeline_markers.new(f"{prefix}{mark.kind}", frame=mark.frame)
-    marker.gazesmith_tag = f"{uid} {mark.kind} {mark.id}"
-    marker.select = False
+    new(scene, f"{uid} {mark.kind} {mark.id}", prefix + mark.kind, mark.frame)
 
 
-def _remove(scene: Scene, marker: TimelineMarker) -> None:
+def remove(scene: Scene, marker: TimelineMarker) -> None:
     if marker.camera:  # Bind Camera took it over, so it is now the animator's cut
         marker.gazesmith_tag = ""
     else:
@@ -76,16 +91,36 @@ def _remove(scene: Scene, marker: TimelineMarker) -> None:
 
 
 def clear(scene: Scene, uid: str) -> None:
-    for marker in _tagged(scene, uid):
-        _remove(scene, marker)
+    for marker in tagged(scene, uid) + tagged(scene, f"folded {uid}"):
+        remove(scene, marker)
     scene.pop(_shown_flag(uid), None)
+
+
+def fold(scene: Scene, uid: str, stored: dict[str, Any], frame: int) -> None:
+    """Put one marker in place of a layer's, unless they hold edits that are yet to be performed."""
+    if _shown_flag(uid) in scene and placed(scene, uid) == as_stored(stored) != []:
+        clear(scene, uid)
+        new(scene, f"folded {uid} {frame}", frame=frame)
+
+
+def unfold(scene: Scene, uid: str, stored: dict[str, Any], prefix: str) -> None:
+    if (frames := folded_by(scene, uid)) is not None:
+        show(scene, uid, stored, prefix)
+        for marker in tagged(scene, uid):
+            marker.frame += frames
+
+
+def folded_by(scene: Scene, uid: str) -> int | None:
+    """How far a layer's markers have moved since they were folded, if they are."""
+    folded = tagged(scene, f"folded {uid}")
+    return folded[0].frame - int(folded[0].gazesmith_tag.split()[2]) if folded else None
 
 
 def remove_nearest(scene: Scene, uid: str, kind: str, frame: float) -> bool:
     """Returns whether there was a marker of that kind."""
-    candidates = _tagged(scene, f"{uid} {kind}")
+    candidates = tagged(scene, f"{uid} {kind}")
     if candidates:
-        _remove(scene, min(candidates, key=lambda marker: abs(marker.frame - frame)))
+        remove(scene, min(candidates, key=lambda marker: abs(marker.frame - frame)))
     return bool(candidates)
 
 
@@ -96,6 +131,8 @@ def _stored(stored: dict[str, Any], group: str) -> dict[str, Mark]:
 def moved_together(scene: Scene, uid: str, stored: dict[str, Any]) -> tuple[int, int]:
     """How far most markers have moved, if none stayed behind, and how many moved so far."""
     known = _stored(stored, "generated") | _stored(stored, "added")
+    if frames := folded_by(scene, uid):
+        return frames, len(known)
     found = [(frame, known[name]) for frame, _, name in placed(scene, uid) if name in known]
     moves = Counter(frame - mark.frame for frame, mark in found)
     [(frames, count)] = moves.most_common(1) or [(0, 0)]
@@ -149,7 +186,7 @@ def generated_marks(events: tuple[Event, ...], edits: Edits, shown: str, fps: fl
     return [
         Mark(e.kind, e.id, round(e.time_s * fps), e.duration_s, e.x_deg, e.y_deg, e.closure)
         for e in events
-        if e.kind in _SHOWN[shown] and e.id not in own
+        if e.kind in _SHOWN[shown] and e.id not in own and not e.id.startswith(ID_START)
     ]
 
 

@@ -20,13 +20,12 @@ from bpy.props import (
 from bpy.types import Context, Object, PropertyGroup, TimelineMarker
 
 from .attach.ties import update_strength
+from .notes import STATIC, StoredNote
 from .store import FORMAT_VERSION
 
-# Not animatable, and editable on a library override.
-_STATIC: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
 # Blender 4.5 and later mark a path that starts with // as wrong, unless it is declared.
 RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
-_PATH: dict[str, Any] = {**_STATIC, "subtype": "FILE_PATH", "options": RELATIVE_PATH}
+_PATH: dict[str, Any] = {**STATIC, "subtype": "FILE_PATH", "options": RELATIVE_PATH}
 
 
 def _strength_changed(settings: "Settings", _context: Context) -> None:
@@ -44,22 +43,22 @@ class Ban(PropertyGroup):
     kind: EnumProperty(
         name="Forbid",
         items=[("blink", "Blinks", "No blinks here"), ("dart", "Darts", "No darts here")],
-        **_STATIC,
+        **STATIC,
     )
-    frame_start: IntProperty(name="Start", description="First frame of the ban", **_STATIC)
-    frame_end: IntProperty(name="End", description="Last frame of the ban", **_STATIC)
+    frame_start: IntProperty(name="Start", description="First frame of the ban", **STATIC)
+    frame_end: IntProperty(name="End", description="Last frame of the ban", **STATIC)
 
 
 class Settings(PropertyGroup):
     """One character's choices. Only `enabled` and `amount` act without a refresh."""
 
-    version: IntProperty(default=FORMAT_VERSION, **_STATIC)
+    version: IntProperty(default=FORMAT_VERSION, **STATIC)
     enabled: BoolProperty(
         name="On",
         description="Show the performance. Off shows your own animation alone",
         default=True,
         update=_strength_changed,
-        **_STATIC,
+        **STATIC,
     )
     amount: FloatProperty(
         name="Amount",
@@ -69,10 +68,10 @@ class Settings(PropertyGroup):
         max=1.0,
         subtype="FACTOR",
         update=_strength_changed,
-        **_STATIC,
+        **STATIC,
     )
     persona: StringProperty(
-        name="Persona", description="Whose eyes these are. Empty is the default one", **_STATIC
+        name="Persona", description="Whose eyes these are. Empty is the default one", **STATIC
     )
     profile_path: StringProperty(
         name="Profile",
@@ -80,39 +79,39 @@ class Settings(PropertyGroup):
         **_PATH,
     )
     style: StringProperty(
-        name="Style", description="What the character is doing", default="natural", **_STATIC
+        name="Style", description="What the character is doing", default="natural", **STATIC
     )
     style_path: StringProperty(
         name="Style File", description="A style file, used in place of the style", **_PATH
     )
     seed: IntProperty(
-        name="Seed", description="Another seed is another take", min=0, update=mark_seed, **_STATIC
+        name="Seed", description="Another seed is another take", min=0, update=mark_seed, **STATIC
     )
     seed_mark: StringProperty(options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"})
     use_range: BoolProperty(
         name="Frame Range",
         description="Perform a range of frames, easing in and out, and not the whole scene",
-        **_STATIC,
+        **STATIC,
     )
-    frame_start: IntProperty(name="Start", description="First frame", default=1, **_STATIC)
-    frame_end: IntProperty(name="End", description="Last frame", default=250, **_STATIC)
+    frame_start: IntProperty(name="Start", description="First frame", default=1, **STATIC)
+    frame_end: IntProperty(name="End", description="Last frame", default=250, **STATIC)
     subframes: BoolProperty(
         name="Sub-frame Keys",
         description="Key between frames too, and set up motion blur to see it. Makes larger files",
-        **_STATIC,
+        **STATIC,
     )
     partner: PointerProperty(
         name="Partner",
         description="Another character, to look at outside the glances that you key",
         type=Object,
         poll=lambda settings, candidate: candidate != settings.id_data,
-        **_STATIC,
+        **STATIC,
     )
     focus: PointerProperty(
         name="Focus",
         description="The eyes converge at this object's distance. Empty keeps your own vergence",
         type=Object,
-        **_STATIC,
+        **STATIC,
     )
     markers: EnumProperty(
         name="Markers",
@@ -122,20 +121,26 @@ class Settings(PropertyGroup):
             ("BLINKS", "Blinks", "A marker for each blink"),
             ("NONE", "None", "No markers"),
         ],
-        **_STATIC,
+        **STATIC,
     )
     bans: CollectionProperty(
         name="Bans", type=Ban, options=set(), override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
     )
+    notes: CollectionProperty(
+        name="Notes",
+        type=StoredNote,
+        options=set(),
+        override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"},
+    )
     left_eye: StringProperty(
         name="Left Eye",
         description="The bone or object that turns the character's left eye. Empty finds it",
-        **_STATIC,
+        **STATIC,
     )
     right_eye: StringProperty(
         name="Right Eye",
         description="The bone or object that turns the character's right eye. Empty finds it",
-        **_STATIC,
+        **STATIC,
     )
 
 
@@ -172,7 +177,7 @@ def _keep_overridden_settings(*_: Any) -> None:
             obj.override_library.reference.path_resolve("gazesmith.seed")  # reading makes the group
 
 
-_CLASSES = (Ban, Settings, Dials)
+_CLASSES = (Ban, StoredNote, Settings, Dials)
 
 
 def register() -> None:

@@ -4,7 +4,7 @@ A take has a clock of its own, which starts on the record's `origin`, and a slid
 edit can look like a slide in the keys, the markers or the range alone, so two must usually agree.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from ..blend.arrays import read_array, write_array
 from ..blend.curves import curve_times, curves_in, curves_of, time_stretch
 from ..protocol.performance import Array
-from . import markers
+from . import markers, timeline
 from .fingerprint import Span, dials_digest, key_spans, nodes_of
+from .notes import Note
 from .settings import Settings
 from .store import Layer, Record
 
@@ -33,6 +34,14 @@ class Slide:
     bans_left: frozenset[Ban] = frozenset()
     range_left: tuple[int, int] | None = None  # the character's own Frame Range
     dials_left: bool = False
+    note_frames: dict[str, list[int | None]] = field(default_factory=dict)  # in the last take
+
+    def notes(self, character: Object, scene: Scene) -> list[Note]:
+        """The character's notes, once they have caught up."""
+        return [
+            note.moved(self.frames) if self.note_frames.get(note.id) == _ends(note) else note
+            for note in timeline.read_notes(character, scene)
+        ]
 
     def bans(self, settings: Settings) -> list[Ban]:
         """The character's bans, once they have caught up."""
@@ -56,6 +65,7 @@ class Slide:
             return
         for ban, (_, first, last) in zip(settings.bans, self.bans(settings), strict=True):
             ban.frame_start, ban.frame_end = first, last
+        timeline.write_notes(settings.id_data, scene, self.notes(settings.id_data, scene))
         if settings.use_range:
             settings.frame_start, settings.frame_end = self.frame_range(settings, scene)
         if self.dials_left and dials.animation_data:
@@ -64,6 +74,14 @@ class Slide:
 
 def bans_of(settings: Settings) -> list[Ban]:
     return [(ban.kind, ban.frame_start, ban.frame_end) for ban in settings.bans]
+
+
+def note_frames(character: Object, scene: Scene) -> dict[str, list[int | None]]:
+    return {note.id: _ends(note) for note in timeline.read_notes(character, scene)}
+
+
+def _ends(note: Note) -> list[int | None]:
+    return [note.frame_start, note.frame_end]
 
 
 def find_slide(layer: Layer | None, record: Record, scene: Scene, follows_curve: bool) -> Slide:
@@ -85,6 +103,7 @@ def find_slide(layer: Layer | None, record: Record, scene: Scene, follows_curve:
         bans_left=frozenset(bans),
         range_left=(record.frames[0], record.frames[1]),
         dials_left=dials_digest(layer.dials) == record.digests.get("dials"),
+        note_frames=record.note_frames,
     )
 
 

@@ -19,7 +19,7 @@ from ..rig.find import character_of
 from ..rig.model import OWN_PREFIX
 from ..rig.relays import driven_data
 
-FORMAT_VERSION = 2  # of all that the add-on keeps in a .blend
+FORMAT_VERSION = 3  # of all that the add-on keeps in a .blend
 
 _CHARACTER = "gazesmith_character"
 _DIALS = "gazesmith_dials_object"
@@ -47,11 +47,12 @@ class Record:
     eye_radius: float = 0.0  # in world units
     counts: dict[str, int] = field(default_factory=dict)  # of blinks and darts
     edits: dict[str, Any] = field(default_factory=dict)  # see `markers`
-    origin: int = 0  # the frame on which the take's clock starts; see `slide` for these five
+    origin: int = 0  # the frame on which the take's clock starts; see `slide` for these six
     span_s: list[float] = field(default_factory=list)  # its first and last moments, on that clock
     cuts_s: list[float] = field(default_factory=list)
     key_spans: list[tuple[float, float]] = field(default_factory=list)  # of its animation
     bans: list[tuple[str, int, int]] | None = None  # None where they were not recorded
+    note_frames: dict[str, list[int | None]] = field(default_factory=dict)  # each note's two ends
     blur: list[list[Any]] = field(default_factory=list)  # see `blur`
 
 

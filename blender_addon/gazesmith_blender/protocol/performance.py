@@ -25,6 +25,7 @@ AMOUNT_NAMES = ("darts", "micro", "blinks", "lid_follow", "pupils", "head")
 RANGE_KINDS = ("style", "mood", "target", "contact", "speaking")
 MOODS = ("nervous", "calm", "focused", "distracted")
 SIGNALS = ("tracker", "eye")
+DRAWN_PERSONA = "crowd_"  # and then a seed: a persona that is drawn, and not shipped
 REST_PUPIL_MM = 4.0
 HEAD_LIMITS_DEG = (-70.0, 70.0, -40.0, 40.0)  # yaw, yaw, pitch, pitch
 HEAD_CHANNELS = ("head_yaw_deg", "head_pitch_deg", "head_roll_deg")
@@ -136,7 +137,7 @@ class Shot:
     amounts: dict[str, Array] = field(default_factory=dict)  # AMOUNT_NAMES to (N,), 0 to 4
     brightness: Array | None = None  # (N,): 0 night, 0.5 a room (the default), 1 sunshine
     arousal: Array | None = None  # (N,): 0 calm (the default) to 1
-    persona: str = ""  # a shipped persona; empty for the default one
+    persona: str = ""  # a shipped or a drawn persona; empty for the default one
     profile_json: str = ""  # the text of a profile file, in place of the persona
     style: str = "natural"  # a shipped style
     style_toml: str = ""  # the text of a style file, in place of the shipped one

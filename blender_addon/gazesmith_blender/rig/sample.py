@@ -82,6 +82,25 @@ def sample_all(
     return finish(sample(rig, scene, frames, partner, target))
 
 
+def sample_joints(scene: Scene, joints: list[Joint], frames: Array) -> Steps[dict[Joint, Array]]:
+    """Each joint's world matrix, (N, 4, 4), at whole frames."""
+    matrices = np.empty((len(joints), len(frames), 4, 4))
+    with stage() as scratch:
+        yield from _set_up(scratch, scene, joints, [], len(frames))
+        depsgraph = scratch.evaluate()
+        for index, frame in enumerate(frames):
+            scratch.scene.frame_set(int(frame))
+            matrices[:, index] = [scratch.matrix(joint, depsgraph) for joint in joints]
+            yield (index + 1) / len(frames)
+    return dict(zip(joints, matrices, strict=True))
+
+
+def face_points(rig: Rig) -> Array:
+    """Its eyes and its mouth, (3, 3), on its head's joint."""
+    features = np.array([*(eye.centre for eye in rig.eyes), _MOUTH])
+    return features @ rig.head_matrix[:3, :3].T + rig.head_matrix[:3, 3]
+
+
 def _set_up(
     scratch: Stage, scene: Scene, joints: list[Joint], keys: list[Key], frame_count: int
 ) -> Steps[dict[Key, bpy.types.Key]]:
@@ -139,8 +158,7 @@ def _samples(
     eyes_world = _placed(head, np.array([eye.centre for eye in rig.eyes]))
     middle, partner_deg = eyes_world.mean(1), None
     if partner:
-        features = np.array([*(eye.centre for eye in partner.eyes), _MOUTH])
-        face = _placed(tracks[partner.head] @ partner.head_matrix, features)
+        face = _placed(tracks[partner.head], face_points(partner))
         partner_deg = geometry.direction_deg((face - middle[:, None]) @ head_axes)
         target_world = face[:, :2].mean(1) if target_world is None else target_world
     # A duplicate that has not been moved yet has its eyes in the very same place.

@@ -24,7 +24,7 @@ from ...rig import relays
 from ...rig.find import character_of, parts_of
 from ...rig.model import Key, Offsets
 from ...rig.scene import key_block, resolve
-from .. import blur, markers, store
+from .. import blur, markers, store, timeline
 from ..store import ECHO, FORMAT_VERSION, Layer, layer_of
 from . import meshes
 from .siblings import siblings_of, travel
@@ -279,6 +279,7 @@ def remove_layer(character: Object, scene: Scene) -> None:
     layer = layer_of(character)
     uid = layer.read().uid if layer else ""
     detach(leftovers(character))
+    timeline.hide_notes(character, scene)
     if layer:
         blurred = list(blur.changes_of(layer))
         for each in {scene, *layer.scenes}:
