@@ -256,7 +256,7 @@ def _keep(character: Object, listed: list[Note], note: Note) -> Note:
 
 def add_crowd(
     members: Iterable[Object],
-    look_at: Iterable[Object] = (),
+    look_at: Iterable[Object] | None = None,
     *,
     seed: int = 0,
     head: float = 1.0,
@@ -266,13 +266,15 @@ def add_crowd(
 
     look_at: objects or characters, to which the crowd turns one after another. Each member notices
         in its own time, and gets notes that say when, in place of those of an earlier crowd.
+        None puts two Empties ahead of them, which can be moved.
     seed: another seed is another crowd.
     head: the Head amount of those whose own is 0.
     progress: called with 0 to 1. Raising from it cancels.
     """
     session.start_early()
     whole = list(dict.fromkeys(map(_whole, members)))
-    steps = crowd_steps(whole, list(look_at), bpy.context.scene, seed, head, session.perform)
+    things = None if look_at is None else list(look_at)
+    steps = crowd_steps(whole, things, bpy.context.scene, seed, head, session.perform)
     return finish(steps, progress)
 
 

@@ -10,15 +10,19 @@ from numbers import Real
 from statistics import NormalDist
 from threading import Event
 
+import bpy
+import numpy as np
 from bpy.types import Object, Scene
 
 from ..blend.objects import require_editable
 from ..core.errors import AddonError
-from ..core.steps import Steps
+from ..core.steps import Steps, within
 from ..protocol.performance import DRAWN_PERSONA, Shot, Take
 from ..protocol.validation import MAX_SEED
+from ..rig import geometry
 from ..rig.model import Rig
-from . import store, timeline
+from ..rig.sample import sample
+from . import sampling, store, timeline
 from .job import Job, Report
 from .notes import Note, new_note
 from .slide import Slide
@@ -30,6 +34,10 @@ NOTICE_S, NOTICE_SPREAD = 0.7, 0.65  # the median delay, and the deviation of it
 INTEREST = (0.6, 1.0)  # how much of what is left of a turn one member spends on the thing
 LOOKS_AGAIN = 0.75  # the share who turn to a thing that they have seen before
 
+POINTS_DEG = (25.0, -20.0)  # where a crowd that is given nothing looks, from straight ahead
+POINTS_AWAY = 60.0  # eye spacings beyond its edge, which is about four metres
+
+_POINT = "gazesmith_interest"
 _SEEDS = range(1, 1_000_000)
 _SLICE_S = 0.02
 _SAMPLING_SHARE = 0.9
@@ -37,7 +45,7 @@ _SAMPLING_SHARE = 0.9
 
 def crowd_steps(
     members: Sequence[Object],
-    things: Sequence[Object],
+    things: Sequence[Object] | None,
     scene: Scene,
     seed: int,
     head: float,
@@ -53,8 +61,10 @@ def crowd_steps(
     members = sorted(members, key=lambda member: member.name)
     chance = random.Random(seed)
     seeds = _free_seeds(members, scene, chance)
-    looks = _looks(members, things, scene, chance)
     with ExitStack() as undo:
+        if things is None:
+            things = yield from within(0.0, 0.0, _points_of_interest(members, scene, undo))
+        looks = _looks(members, things, scene, chance)
         for member, own_seed in zip(members, seeds, strict=True):
             _cast(member, scene, own_seed, looks[member], head, undo)
         performed = yield from _performed(members, perform)
@@ -71,6 +81,30 @@ def _free_seeds(members: Sequence[Object], scene: Scene, chance: random.Random) 
     taken = {obj.gazesmith.seed for obj in others if obj not in members}
     drawn = chance.sample(_SEEDS, len(members) + len(taken))
     return [seed for seed in drawn if seed not in taken][: len(members)]
+
+
+def _points_of_interest(
+    members: Sequence[Object], scene: Scene, undo: ExitStack
+) -> Steps[list[Object]]:
+    """Empties ahead of the first member, for the animator to move. An earlier crowd's are kept."""
+    seen = {note.target for member in members for note in timeline.read_notes(member, scene)}
+    if earlier := [point for point in scene.objects if _POINT in point and point in seen]:
+        return earlier
+    rig = yield from sampling.character_steps(members[0])
+    first = yield from sample(rig, scene, [scene.frame_start])
+    places = np.array([member.matrix_world.translation for member in members])
+    middle = first.eyes_world[0].mean(axis=0) + places.mean(axis=0) - places[0]
+    away = geometry.length(places - places.mean(axis=0)).max() + POINTS_AWAY * first.eye_separation
+    head_axes = geometry.rotation(geometry.rotation_vector(first.head_wxyz))[0]
+    points = []
+    for angle in np.radians(POINTS_DEG):
+        point = bpy.data.objects.new("Point of Interest", None)
+        undo.callback(bpy.data.objects.remove, point)
+        point[_POINT], point.empty_display_size = True, away / 20
+        point.location = middle + away * head_axes @ (np.sin(angle), np.cos(angle), 0)
+        scene.collection.objects.link(point)
+        points.append(point)
+    return points
 
 
 def _looks(

@@ -41,13 +41,19 @@ class Direction:
 
     def __init__(self, request: Request, notes: list[Note], cued: Sequence[Look] = ()) -> None:
         """`cued` looks give way to the animator's keys and notes."""
-        self._request, self.warnings = request, []
+        self._request = request
+        self._warnings = [
+            f'The note "{note.label}" on frame {note.frame_start} was left out: '
+            "its target is not in the scene. Choose another, or remove the note."
+            for note in notes
+            if note.lacks_target
+        ]
         first, last = request.frames[[0, -1]]
-        self._notes = [note for note in notes if self._has_target(note)]
         self._notes = [
             note
-            for note in self._notes
-            if note.frame_start <= last
+            for note in notes
+            if not note.lacks_target
+            and note.frame_start <= last
             and (note.frame_end is None or note.frame_end >= first)
             and (note.is_range or note.kind == "glance" or note.frame_start >= first)
         ]
@@ -62,15 +68,6 @@ class Direction:
         self._sights: dict[str, _Sight] = {}
         self._targets: dict[str, Target] = {}
         self._steered: list[tuple[float, float]] | None = None
-
-    def _has_target(self, note: Note) -> bool:
-        lacks = not note.target.users_scene if note.target else note.kind == "target"
-        if lacks:
-            self.warnings.append(
-                f'The note "{note.label}" on frame {note.frame_start} was left out: '
-                "its target is not in the scene. Choose another, or remove the note."
-            )
-        return not lacks
 
     @property
     def joints(self) -> list[Joint]:
@@ -132,7 +129,7 @@ class Direction:
             cues=Notes(tuple(cues)),
             targets=self._targets,
         )
-        return shot, self.warnings + self._out_of_reach(shot, reach_deg)
+        return shot, self._warnings + self._out_of_reach(shot, reach_deg)
 
     def _on_partner(self, shot: Shot, reach_deg: Array) -> Shot:
         """Put the eyes on the partner's, wherever the animator's keys do not have them."""
@@ -177,17 +174,11 @@ class Direction:
         faces = {key: (self._sights[key].name, t.face_deg) for key, t in self._targets.items()}
         if self._partner and shot.partner_deg is not None:
             faces["partner"] = self._partner.character, shot.partner_deg
-        frames, head_helps = self._samples.frames, bool(np.any(shot.amounts.get("head", 0)))
-        return [
-            warning
-            for key, (name, face_deg) in faces.items()
-            for warning in look_at.out_of_reach(
-                name,
-                look_at.short_deg(face_deg, reach_deg) * (looked_at == key),
-                frames,
-                head_helps,
-            )
-        ]
+        warnings, head_helps = [], bool(np.any(shot.amounts.get("head", 0)))
+        for key, (name, face_deg) in faces.items():
+            short_deg = look_at.short_deg(face_deg, reach_deg) * (looked_at == key)
+            warnings += look_at.out_of_reach(name, short_deg, self._samples.frames, head_helps)
+        return warnings
 
 
 def _during(look: Range, time_s: Array) -> geometry.Mask:

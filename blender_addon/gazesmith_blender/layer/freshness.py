@@ -75,10 +75,8 @@ def setting_digests(character: Object, scene: Scene) -> dict[str, str]:
 def _notes_digest(character: Object, scene: Scene) -> str:
     """A target counts by how it moves, so that it may be renamed."""
     notes = timeline.read_notes(character, scene)
-    targets = dict.fromkeys(
-        note.target for note in notes if note.target and note.target.users_scene
-    )
-    moves = {target: motion_digest([(target, "")]) for target in targets}
+    targets = {note.target for note in notes if note.target}
+    moves = {target: motion_digest([(target, "")]) for target in targets if target.users_scene}
     return digest(vars(note) | {"target": moves.get(note.target)} for note in notes)
 
 

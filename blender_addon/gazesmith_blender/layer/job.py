@@ -314,10 +314,8 @@ class Job:
             store.delete_empty(carrier)
         changed = self._catch_up(character, layer, record.uid) | ({"markers": ""} if edited else {})
         markers.show(scene, record.uid, record.edits, markers.prefix_for(character, scene))
-        record.bans, record.note_frames = (
-            bans_of(character.gazesmith),
-            note_frames(character, scene),
-        )
+        record.bans = bans_of(character.gazesmith)
+        record.note_frames = note_frames(character, scene)
         record.digests = self._digests | freshness.digests(layer, record.uid, scene) | changed
         layer.write(record, objects)
         timeline.show(character, scene)

@@ -86,11 +86,16 @@ class Note:
         return "frame_end" in TAKES[self.kind]
 
     @property
+    def lacks_target(self) -> bool:
+        """An object that a note names outlives its deletion, in no scene."""
+        return not self.target.users_scene if self.target else self.kind == "target"
+
+    @property
     def label(self) -> str:
         target = self.target and self.target.name
         return {
             "style": self.style,
-            "mood": f"{'more' if self.amount >= 1 else 'a little'} {self.mood}",
+            "mood": f"more {self.mood}",
             "target": f"look at {target or '?'}",
             "contact": f"hold on {target}" if target else "hold contact",
             "glance": f"glance at {target}" if target else f"glance {self.direction}",
@@ -115,10 +120,8 @@ class Note:
         if self.kind == "glance":
             angle = math.tau * DIRECTIONS.index(self.direction) / len(DIRECTIONS)
             x_deg, y_deg = self.size_deg * math.cos(angle), self.size_deg * math.sin(angle)
-            # Half a frame early, so that the eyes are there on the frame itself.
-            return [
-                Event("dart", self.id, at_s - 0.5 / fps, self.hold_s, x_deg, y_deg, 1, 1, target)
-            ]
+            at_s -= 0.5 / fps  # so that the eyes are there on the frame itself
+            return [Event("dart", self.id, at_s, self.hold_s, x_deg, y_deg, target=target)]
         if self.kind == "blink":
             return [Event("blink", self.id, at_s, **BLINKS[self.blink])]
         if self.kind == "nod":
@@ -217,7 +220,9 @@ class StoredNote(PropertyGroup):
 
 def note_of(stored: StoredNote) -> Note:
     values = {field.name: getattr(stored, field.name) for field in fields(Note)}
-    return in_order(Note(**values | ({} if stored.has_end else {"frame_end": None})))
+    # A start that is typed past the end takes the end along.
+    frame_end = max(stored.frame_start, stored.frame_end) if stored.has_end else None
+    return Note(**values | {"frame_end": frame_end})
 
 
 def stored_notes(character: Object) -> list[Note]:

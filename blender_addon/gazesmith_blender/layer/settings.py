@@ -25,6 +25,7 @@ from .store import FORMAT_VERSION
 
 # Blender 4.5 and later mark a path that starts with // as wrong, unless it is declared.
 RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+_LIST: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}}
 _PATH: dict[str, Any] = {**STATIC, "subtype": "FILE_PATH", "options": RELATIVE_PATH}
 
 
@@ -123,15 +124,8 @@ class Settings(PropertyGroup):
         ],
         **STATIC,
     )
-    bans: CollectionProperty(
-        name="Bans", type=Ban, options=set(), override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
-    )
-    notes: CollectionProperty(
-        name="Notes",
-        type=StoredNote,
-        options=set(),
-        override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"},
-    )
+    bans: CollectionProperty(name="Bans", type=Ban, **_LIST)
+    notes: CollectionProperty(name="Notes", type=StoredNote, **_LIST)
     left_eye: StringProperty(
         name="Left Eye",
         description="The bone or object that turns the character's left eye. Empty finds it",

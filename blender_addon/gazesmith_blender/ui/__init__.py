@@ -5,15 +5,24 @@ from contextlib import ExitStack
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, FloatProperty, PointerProperty
-from bpy.types import AddonPreferences, PropertyGroup, SpaceView3D, WindowManager
+from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
+from bpy.types import (
+    AddonPreferences,
+    PropertyGroup,
+    SpaceDopeSheetEditor,
+    SpaceView3D,
+    WindowManager,
+)
 
 from . import (
     anonymize,
     backend,
+    bands,
+    crowd,
     direction,
     eyes,
     life,
+    notes,
     panels,
     preferences,
     recording,
@@ -21,6 +30,7 @@ from . import (
     tasks,
 )
 from .anonymize import AnonymizeChoices
+from .crowd import CrowdChoices
 from .eyes import EyeChoices
 from .tasks import Task, activity
 
@@ -30,6 +40,8 @@ _MODULES = (
     preferences,
     life,
     direction,
+    notes,
+    crowd,
     recording,
     rig_tools,
     eyes,
@@ -65,6 +77,8 @@ class WindowState(PropertyGroup):
         description="Draw where each eye looks: blue for the left and orange for the right",
     )
     tolerance_deg: life.tolerance_property()
+    note: IntProperty(name="Note", description="The note to edit", min=0)
+    crowd: PointerProperty(type=CrowdChoices)
     eyes: PointerProperty(type=EyeChoices)
     anonymize: PointerProperty(type=AnonymizeChoices)
     progress: _progress_of(lambda: activity.task)
@@ -90,11 +104,22 @@ def register() -> None:
     WindowManager.gazesmith = PointerProperty(type=WindowState)
     _undo.callback(delattr, WindowManager, "gazesmith")
     backend.choose()
-    drawing = SpaceView3D.draw_handler_add(rig_tools.draw_sight_lines, (), "WINDOW", "POST_VIEW")
-    _undo.callback(SpaceView3D.draw_handler_remove, drawing, "WINDOW")
+    for space, draw, when in (
+        (SpaceView3D, rig_tools.draw_sight_lines, "POST_VIEW"),
+        (SpaceDopeSheetEditor, bands.draw, "POST_PIXEL"),
+    ):
+        drawing = space.draw_handler_add(draw, (), "WINDOW", when)
+        _undo.callback(space.draw_handler_remove, drawing, "WINDOW")
+    bpy.app.timers.register(bands.watch, persistent=True)
+    _undo.callback(_stop_watching)
     for hooks, hook in (*tasks.HANDLERS, (bpy.types.TOPBAR_MT_file_import, recording.menu_item)):
         hooks.append(hook)
         _undo.callback(hooks.remove, hook)
+
+
+def _stop_watching() -> None:
+    if bpy.app.timers.is_registered(bands.watch):  # Blender drops a timer that has raised
+        bpy.app.timers.unregister(bands.watch)
 
 
 def unregister() -> None:

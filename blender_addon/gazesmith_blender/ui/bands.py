@@ -1,4 +1,4 @@
-"""Notes on the timeline: a band for each, and a watch that keeps their markers up with the panel."""
+"""Notes on the timeline: a band for each, and a watch that keeps their markers in step."""
 
 import blf
 import bpy

@@ -39,9 +39,8 @@ class GAZESMITH_OT_add_crowd(TaskOperator):
             things = list(dict.fromkeys([object_named(choices.look_at), *things]))
         backend.require()
         session.start_early()
-        steps = crowd_steps(
-            members, things or None, context.scene, choices.seed, 1, session.perform
-        )
+        scene, seed = context.scene, choices.seed
+        steps = crowd_steps(members, things or None, scene, seed, 1.0, session.perform)
         reports = yield from in_slices(steps, "Performing the crowd")
         seen = ", ".join(thing.name for thing in things) or "Empties that you can move"
         return f"A crowd of {len(reports)}, who look at {seen}"

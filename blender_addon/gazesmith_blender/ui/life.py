@@ -30,11 +30,14 @@ class GAZESMITH_OT_add_life(OnCharacter, TaskOperator):
     bl_options = {"UNDO"}
 
     def steps(self, context: Context) -> Steps[str]:
-        character = self.find_character(context)
-        backend.require()
-        link = link_of(character)
-        curve = (yield from read_steps(link)) if link else None
-        return (yield from perform_steps(character, curve, link))
+        return (yield from life_steps(self.find_character(context)))
+
+
+def life_steps(character: Object) -> Steps[str]:
+    backend.require()
+    link = link_of(character)
+    curve = (yield from read_steps(link)) if link else None
+    return (yield from perform_steps(character, curve, link))
 
 
 def read_steps(link: Link) -> Steps[Curve]:

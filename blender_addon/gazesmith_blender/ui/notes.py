@@ -20,11 +20,7 @@ _RANGE_S = 2.0
 _KINDS = {
     "style": ("Style", "POSE_HLT", "Play another style over the preview range, or for two seconds"),
     "mood": ("Mood", "FORCE_HARMONIC", "Dart and blink more often or less, from this frame on"),
-    "target": (
-        "Look At",
-        "TRACKER",
-        "Look at a character or an object. Select it first, if you like",
-    ),
+    "target": ("Look At", "TRACKER", "Look at a character or an object, such as the selected one"),
     "contact": ("Hold Contact", "LOCKED", "Stay on the partner's eyes, and do not look away"),
     "glance": ("Glance", "FORWARD", "Look aside, or at the selected object, and come back"),
     "blink": ("Blink", "HIDE_ON", "Blink like this on this frame"),
@@ -185,8 +181,7 @@ def draw(layout: UILayout, context: Context, character: Object) -> None:
             row.active = stored.has_end
             row.prop(stored, name, text="")
         elif name == "style":
-            widgets.labelled(column, "Style").menu(
-                "GAZESMITH_MT_note_style", text=title(stored.style)
-            )
+            row = widgets.labelled(column, "Style")
+            row.menu("GAZESMITH_MT_note_style", text=title(stored.style))
         elif not (stored.kind == "glance" and stored.target and name in ("direction", "size_deg")):
             column.prop(stored, name)

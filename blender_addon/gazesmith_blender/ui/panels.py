@@ -8,7 +8,7 @@ from ..core.errors import AddonError
 from ..eyeballs.store import fitted_to, has_traces
 from ..layer import freshness
 from ..protocol.validation import MAX_SEED
-from . import backend, direction, rig_tools, widgets
+from . import backend, crowd, direction, notes, rig_tools, widgets
 from .eyes import EyeChoices, gallery
 from .subject import shown_character
 from .tasks import activity
@@ -107,12 +107,20 @@ class GAZESMITH_PT_amounts(_Section, Panel):
             return
         layout.use_property_decorate = True
         for group in (
+            ("head",),
             ("darts", "micro", "blinks", "lid_follow", "pupils"),
             ("brightness", "arousal"),
         ):
             column = layout.column(align=True)
             for name in group:
                 column.prop(dials, name, text=direction.title(name), slider=True)
+
+
+class GAZESMITH_PT_notes(_Section, Panel):
+    bl_label = "Notes"
+
+    def draw_for(self, layout: UILayout, context: Context, character: Object) -> None:
+        notes.draw(layout, context, character)
 
 
 class GAZESMITH_PT_events(_Section, Panel):
@@ -143,6 +151,13 @@ class GAZESMITH_PT_attention(_Section, Panel):
         column = layout.column()
         column.prop(character.gazesmith, "partner", text="Look At")
         column.prop(character.gazesmith, "focus")
+
+
+class GAZESMITH_PT_crowd(_Section, Panel):
+    bl_label = "Crowd"
+
+    def draw_for(self, layout: UILayout, context: Context, character: Object) -> None:
+        crowd.draw(layout, context)
 
 
 class GAZESMITH_PT_files(_Section, Panel):
@@ -230,9 +245,9 @@ class GAZESMITH_PT_rig(_Section, Panel):
         row.operator("gazesmith.test", icon="PLAY")
         status = _status(context, character)
         if rig := rig_tools.last_found(character):
-            found, notes = rig.summary(), rig.lacks
+            found, lacks = rig.summary(), rig.lacks
         else:
-            found, notes = status.found, status.notes
+            found, lacks = status.found, status.notes
         if found:
             column = layout.box().column(align=True)
             for part, controls in found.items():
@@ -240,7 +255,7 @@ class GAZESMITH_PT_rig(_Section, Panel):
                 split.label(text=part.title(), icon="CHECKMARK" if controls else "X")
                 split.label(text=controls or "None", translate=False)
         shown_above = status.notes if status.state == "fresh" else ()
-        widgets.notes(layout, context, (note for note in notes if note not in shown_above))
+        widgets.notes(layout, context, (note for note in lacks if note not in shown_above))
 
         column = layout.column()
         # A rig's eyes may be bones or objects, and the search field takes any name that is typed.

@@ -124,7 +124,8 @@ def redraw() -> None:
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions:
-                if area.type == "PREFERENCES" or (area.type, region.type) == ("VIEW_3D", "UI"):
+                is_sidebar = (area.type, region.type) == ("VIEW_3D", "UI")
+                if is_sidebar or area.type in ("PREFERENCES", "DOPESHEET_EDITOR"):
                     region.tag_redraw()
 
 
