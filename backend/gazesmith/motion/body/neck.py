@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
-from scipy.special import betainc
+from scipy.special import betainc, betaincinv
 
 from gazesmith.gaze.saccades import typical_duration_s
 from gazesmith.gaze.track import RATE_HZ, Array, Indices, interpolate, samples_in
@@ -21,7 +21,8 @@ from gazesmith.motion.profile.head import held_share, shift_share
 
 STRIDE = 8  # of the plan's samples: a head has nothing quicker
 PITCH_SHARE = 0.8  # of the share that it takes sideways
-COMFORT = 0.8  # of the eyes' reach: beyond that the head turns, whatever the person's habit
+# The head turns, whatever the person's habit, to leave the eyes this much for darts and vergence.
+SPARE_DEG, MOST_SPARE = 7.0, 0.65  # and at most this part of their reach
 SMALLEST_DEG = 1.0  # the head follows a smaller saccade as it follows pursuit
 PURSUIT_LAG_S, PURSUIT_SMOOTHING_S = 0.06, 0.12
 
@@ -34,6 +35,8 @@ LEAD_S = {
     45.0: 0.02,
     75.0: 0.045,
 }  # by the shift's size; it shows 0.04 s after it starts
+# Where the eyes cannot reach by themselves, the head hurries to get them there so soon after.
+ARRIVED_S, MOST_EARLY_S, MOST_HASTE = 0.17, 0.06, 0.8
 SETTLE_S = (0.35, 1.35)  # from the turn's start
 MOST_OVERSHOOT = 0.055  # of the shift
 DIP, LEAN = 0.08, 0.05  # of a turn to the side: the chin drops, and the head tilts into it
@@ -54,7 +57,7 @@ class Neck:
     posed_deg: Array  # the part of that which is for looking
     room_deg: Array  # (2, n, 2): the least and the most that may be added
     helps_deg: Array  # (2, n, 2): as much of that as the dial gives, to help the eyes reach
-    comfort_deg: Array  # (2, 2): the least and the most that the eyes hold
+    eyes_deg: Array  # (2, 2): the least and the most that the eyes turn
 
     @classmethod
     def of(cls, intent: Intent, plan: Plan, head_share: float) -> Self:
@@ -71,7 +74,7 @@ class Neck:
             posed_deg,
             intent.head_room_at(time_s),
             intent.reach_at(time_s) - intent.reach_deg[:, None],
-            COMFORT * intent.reach_deg,
+            intent.reach_deg,
         )
 
     def wanted_deg(self, sight_deg: Array, rows: Indices | slice) -> Array:
@@ -89,9 +92,20 @@ class Neck:
 
     def reaching_deg(self, turn_deg: Array, sight_deg: Array, rows: Indices | slice) -> Array:
         """The nearest turns to these with which the eyes hold their looks in comfort."""
-        low_deg, high_deg = self.comfort_deg
+        low_deg, high_deg = self.eyes_deg - (MOST_SPARE * self.eyes_deg).clip(-SPARE_DEG, SPARE_DEG)
         needed_deg = np.clip(turn_deg, sight_deg - high_deg, sight_deg - low_deg)
         return np.clip(needed_deg, *self.helps_deg[:, rows])
+
+
+@dataclass(frozen=True)
+class _Turns:
+    """What each shift asks of the head."""
+
+    shift_s: Array
+    shift_deg: Array  # its size
+    throws_deg: Array  # (S, 2): how far the head goes at once
+    changes_deg: Array  # (S, 2): how far it has gone once it has settled
+    needed: Array  # the part of the throw without which the eyes cannot reach
 
 
 def follow_deg(neck: Neck, plan: Plan, habits: Habits, chance: Chance) -> Array:
@@ -104,28 +118,26 @@ def follow_deg(neck: Neck, plan: Plan, habits: Habits, chance: Chance) -> Array:
     large = np.hypot(*steps_deg.T) >= SMALLEST_DEG
     shift_s, steps_deg = plan.saccade_time_s[large], steps_deg[large]
     rows = np.searchsorted(time_s, shift_s)
-    from_deg = smooth_deg[rows] + totals_deg[:-1][large]
-    # Just before a shift, the keyed turn that belongs to it has yet to count.
-    changes_deg = neck.resting_deg(from_deg + steps_deg, rows)
-    changes_deg -= neck.resting_deg(from_deg, rows - 1)
-    throws_deg = _throws_deg(neck, from_deg, steps_deg, rows, changes_deg, chance)
+    turns = _turns(neck, shift_s, smooth_deg[rows] + totals_deg[:-1][large], steps_deg, chance)
 
     stepped_deg = np.zeros((len(time_s), 2))
-    np.add.at(stepped_deg, rows, changes_deg)
+    np.add.at(stepped_deg, rows, turns.changes_deg)
     head_deg = np.zeros((len(time_s), 3))
     head_deg[:, :2] = _pursued(neck.resting_deg(sight_deg) - stepped_deg.cumsum(axis=0), time_s)
-    head_deg += _turns_deg(time_s, shift_s, steps_deg, throws_deg, changes_deg, habits, chance)
+    head_deg += _turned_deg(turns, *_timed_s(turns, habits, chance), time_s, chance)
     head_deg[:, 2] += LEAN * head_deg[:, 0] * (0.5 + chance.wave("head tilt", 0.4, time_s))
     return head_deg
 
 
-def _throws_deg(
-    neck: Neck, from_deg: Array, steps_deg: Array, rows: Indices, changes_deg: Array, chance: Chance
-) -> Array:
-    """How far each shift turns the head at once, where its resting place moves by `changes_deg`."""
+def _turns(neck: Neck, shift_s: Array, from_deg: Array, steps_deg: Array, chance: Chance) -> _Turns:
     to_deg, size_deg = from_deg + steps_deg, np.hypot(*steps_deg.T)
+    rows = np.searchsorted(neck.time_s, shift_s)
+    # Just before a shift, the keyed turn that belongs to it has yet to count.
+    before_deg, after_deg = neck.resting_deg(from_deg, rows - 1), neck.resting_deg(to_deg, rows)
+    changes_deg = after_deg - before_deg
+
     share = shift_share(size_deg, neck.head_share)
-    share *= 1 + 0.04 * _varied(chance, "head share", neck.time_s[rows])
+    share *= 1 + 0.04 * _varied(chance, "head share", shift_s)
     unkeyed_deg = neck.wanted_deg(to_deg, rows) - neck.wanted_deg(from_deg, rows)
     beyond_deg = share[:, None] * steps_deg * (1, PITCH_SHARE) - unkeyed_deg
     overshoot = (beyond_deg * steps_deg).sum(axis=1) / size_deg**2
@@ -133,26 +145,33 @@ def _throws_deg(
     # Of a turn that the dial or the animator's keys leave us only a part of, it is that part.
     ours = np.hypot(*changes_deg.T) / np.maximum(np.hypot(*unkeyed_deg.T), 1e-9)
     beyond_deg *= np.minimum(ours[:, None], neck.amount[rows])
-    resting_deg = neck.resting_deg(to_deg, rows)
-    return changes_deg + neck.reaching_deg(resting_deg + beyond_deg, to_deg, rows) - resting_deg
+    throws_deg = neck.reaching_deg(after_deg + beyond_deg, to_deg, rows) - before_deg
+
+    short_deg = to_deg - before_deg - (to_deg - before_deg).clip(*neck.eyes_deg)
+    needed = (short_deg * throws_deg / (throws_deg**2 + 1e-9)).max(axis=1).clip(0, 0.9)
+    return _Turns(shift_s, size_deg, throws_deg, changes_deg, needed)
 
 
-def _turns_deg(
-    time_s: Array,
-    shift_s: Array,
-    steps_deg: Array,
-    throws_deg: Array,
-    changes_deg: Array,
-    habits: Habits,
-    chance: Chance,
-) -> Array:
-    """All the shifts' turns together, (n, 3). Each goes by its throw, and settles on its change."""
-    size_deg = np.hypot(*steps_deg.T)
+def _timed_s(turns: _Turns, habits: Habits, chance: Chance) -> tuple[Array, Array]:
+    """When each turn starts, and how long it takes."""
+    shift_s, size_deg = turns.shift_s, turns.shift_deg
     start_s = shift_s - typical_duration_s(size_deg) / 2 - _looked_up(LEAD_S, size_deg)
     start_s += 0.012 * _varied(chance, "head start", shift_s)
-    duration_s = _looked_up(TURN_S, np.hypot(*throws_deg.T))
+    duration_s = _looked_up(TURN_S, np.hypot(*turns.throws_deg.T))
     duration_s *= np.exp(0.08 * _varied(chance, "head pace", shift_s))
     duration_s /= np.sqrt(np.clip(habits.speed_ratio, 0.7, 1.4))
+
+    reached = np.maximum(betaincinv(*TURN_SHAPE, turns.needed), 1e-6)
+    start_s -= np.clip(start_s + reached * duration_s - shift_s - ARRIVED_S, 0, MOST_EARLY_S)
+    hurried_s = (shift_s + ARRIVED_S - start_s) / reached
+    return start_s, np.clip(hurried_s, MOST_HASTE * duration_s, duration_s)
+
+
+def _turned_deg(
+    turns: _Turns, start_s: Array, duration_s: Array, time_s: Array, chance: Chance
+) -> Array:
+    """All the turns together, (n, 3). Each goes by its throw, and settles on its change."""
+    shift_s, throws_deg, changes_deg = turns.shift_s, turns.throws_deg, turns.changes_deg
     dip_deg = -DIP * np.abs(throws_deg[:, 0]) * (1 + 0.4 * _varied(chance, "head dip", shift_s))
     lean_deg = LEAN * throws_deg[:, 0] * (1 + 0.6 * _varied(chance, "head lean", shift_s))
 

@@ -31,7 +31,7 @@ def shift_share(size_deg: Array, head_share: float | Array) -> Array:
 def held_share(aside_deg: Array, head_share: float) -> Array:
     """Of looks that are held so far aside. The head comes round even to one that the eyes made."""
     most, half_deg = _curve(head_share)
-    return (most + 0.02) * aside_deg**2 / (aside_deg**2 + (0.74 * half_deg) ** 2)
+    return (most + 0.02) * aside_deg**2 / (aside_deg**2 + (0.66 * half_deg) ** 2)
 
 
 def measure_head_share(tracks: list[GazeTrack]) -> float | None:
