@@ -8,7 +8,7 @@ import numpy as np
 from gazesmith.capture.ellipses import rim, to_form
 from gazesmith.capture.measurement import Ellipse, Measurement
 from gazesmith.privacy.glints import Glint
-from gazesmith.privacy.placement import PUPIL_MM, Placement
+from gazesmith.privacy.placement import PUPIL_MM, Placement, roll_of
 from gazesmith.privacy.sighting import Sighting
 from gazesmith_eye.anatomy import MIN_PUPIL_RADIUS_MM, Anatomy, Side, as_vector
 from gazesmith_eye.face.surface import SPOKES, Face, Lids, Lifts
@@ -23,6 +23,7 @@ _NUDGES = np.vstack([np.zeros(3), np.diag([0.1, 0.1, 0.01])])  # in degrees, and
 _FURTHEST_DEG = 65.0
 _RIM_RAD = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CLEAR_MM = 0.6  # a real lid this far from the pupil says nothing of where the stranger's is
+_LEEWAY = 3.0  # times a nearer lid's distance: how much further off the stranger's may be
 _MOST_LIFT_MM = 5.0
 _CORNEA_MM = 7.8  # its radius
 _LAMP_OFF_AXIS_DEG = 7.0, 50.0  # nearer the lens it would light the pupil up
@@ -33,7 +34,7 @@ def fit_still(
 ) -> tuple[Visibility, Lighting]:
     """What `render` takes, for one picture of an open eye."""
     (face, anatomy), sighting = draw_person(seed, side), Sighting.of(eye, glints)
-    placement = Placement.of(seed, anatomy, [sighting])
+    placement = Placement.of(seed, anatomy, [sighting], roll_of(sighting.tilt))
     pose = fit_pose(anatomy, placement, sighting.pupil)
     lifts_mm = View.of(sighting, placement).lifts_mm(face, anatomy, pose, placement)
     lighting = light_like(seed, placement, lamps_behind(anatomy, pose, placement, glints), colour)
@@ -91,10 +92,15 @@ class View:
             points_px.append(np.add((glint.x, glint.y), np.outer([-1, 1], glint.b * up)))
         return cls(np.vstack(points_px), clear_px.clip(0) / placement.px_per_mm)
 
+    @classmethod
+    def round(cls, pupil: Ellipse) -> "View":
+        """The whole of a pupil."""
+        return cls(rim(to_form(pupil), _RIM_RAD)[0], np.full(2, np.inf))
+
     def lifts_mm(self, face: Face, anatomy: Anatomy, pose: Pose, placement: Placement) -> Lifts:
         """The least change to the stranger's own lids that shows as much."""
         least_mm = np.minimum(self.clear_mm, _CLEAR_MM)
-        most_mm = least_mm + 6 * np.square(self.clear_mm / _CLEAR_MM)
+        most_mm = least_mm + _LEEWAY * self.clear_mm
         lifts_mm = np.zeros(2)
         for _ in range(4):
             lids = Lids(face, anatomy, pose, (lifts_mm[0], lifts_mm[1]))

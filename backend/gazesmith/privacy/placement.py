@@ -28,8 +28,10 @@ _DISTANCE_MM = 40.0, 50_000.0
 # One frame's pose wavers, so the head stays put until the eyeball seems this far from its place:
 # in the median of the last frames, or in any one.
 _SLIP_MM, _JOLT_MM, _RECENT = 1.2, 4.5, 9
-_CUT_MM, _CUT_ZOOM, _CUT_FRAMES = 7.0, 0.25, 3
+_CUT_MM, _CUT_ZOOM = 7.0, 0.25
+CUT_FRAMES = 3
 _HEAD_START_MM = 0.0, 0.5  # of the likelier pose over its mirror
+_SLIP_ZOOM = 0.1
 _SURE = 0.5  # a confidence
 
 
@@ -42,9 +44,10 @@ class Placement:
     origin_mm: Array  # of the head frame
 
     @classmethod
-    def of(cls, seed: int, anatomy: Anatomy, sightings: Sequence[Sighting]) -> "Placement":
+    def of(
+        cls, seed: int, anatomy: Anatomy, sightings: Sequence[Sighting], roll_rad: float
+    ) -> "Placement":
         forward = np.median([_forward(each) for each in sightings], axis=0)
-        roll_rad = roll_of(complex(np.mean([each.tilt for each in sightings])))
         turn = _head_turn(seed, anatomy.nasal, forward, roll_rad)
         origins_mm = np.array([_origins_mm(anatomy, turn, each) for each in sightings])
         nearest_mm = _nearer(origins_mm, np.median(origins_mm[:, 0], axis=0))
@@ -52,10 +55,15 @@ class Placement:
 
     @classmethod
     def guess(
-        cls, seed: int, anatomy: Anatomy, size_px: tuple[int, int], middle_px: Array, tilt: complex
+        cls,
+        seed: int,
+        anatomy: Anatomy,
+        size_px: tuple[int, int],
+        middle_px: Array,
+        roll_rad: float,
     ) -> "Placement":
         """For an eye that has not been seen open."""
-        turn = _head_turn(seed, anatomy.nasal, np.zeros(2), roll_of(tilt))
+        turn = _head_turn(seed, anatomy.nasal, np.zeros(2), roll_rad)
         distance_mm = assumed_focal_px(*size_px) * 38 / max(size_px)  # a frame that many mm long
         return cls(size_px, turn, _on_ray_mm(size_px, middle_px, distance_mm))
 
@@ -83,35 +91,32 @@ class Placement:
 class Follower:
     """Holds a placement still through a video, until the camera or the head really moves."""
 
-    def __init__(self, seed: int, anatomy: Anatomy, placement: Placement) -> None:
-        self.placement, self._seed, self._anatomy = placement, seed, anatomy
+    def __init__(self, anatomy: Anatomy, placement: Placement) -> None:
+        self.placement, self._anatomy = placement, anatomy
         self._origins_mm: deque[Array] = deque([placement.origin_mm] * _RECENT, _RECENT)
-        self._strays: list[Sighting] = []
+        self._before_mm, self._strays = placement.origin_mm, 0
 
     def follow(self, sighting: Sighting) -> bool:
-        """Whether there has been a cut, after which the head is placed afresh."""
+        """Whether there has been a cut, after which the head must be placed afresh."""
         held_mm = self.placement.origin_mm
         origin_mm = _nearer(_origins_mm(self._anatomy, self.placement.turn, sighting), held_mm)
-        zoom = np.log(origin_mm[2] / held_mm[2])
-        origin_mm = _at_depth(origin_mm, held_mm[2])
         if sighting.confidence >= _SURE:
-            self._origins_mm.append(origin_mm * np.exp(zoom))
-            strays = np.linalg.norm(origin_mm - held_mm) > _CUT_MM or abs(zoom) > _CUT_ZOOM
-            self._strays = [*self._strays, sighting] if strays or self._strays else []
-        if len(self._strays) == _CUT_FRAMES:
-            self.placement = Placement.of(self._seed, self._anatomy, self._strays[1:])
-            self._origins_mm.extend([self.placement.origin_mm] * _RECENT)
-            self._strays = []
-            return True
+            self._origins_mm.append(origin_mm)
+            before_mm = self._before_mm = self._before_mm if self._strays else held_mm
+            jump_mm = np.linalg.norm(_at_depth(origin_mm, before_mm[2]) - before_mm)
+            strays = jump_mm > _CUT_MM or abs(np.log(origin_mm[2] / before_mm[2])) > _CUT_ZOOM
+            self._strays = self._strays + 1 if strays else 0
         usual_mm = np.median(self._origins_mm, axis=0)
-        depth_mm = held_mm[2] * np.clip(1, *(usual_mm[2] / held_mm[2] * np.array([0.93, 1.07])))
+        depth_mm = np.clip(
+            held_mm[2], usual_mm[2] * (1 + _SLIP_ZOOM), usual_mm[2] / (1 + _SLIP_ZOOM)
+        )
         moved_mm = _at_depth(held_mm, depth_mm)
         for seen_mm, slack_mm in ((usual_mm, _SLIP_MM), (origin_mm, _JOLT_MM)):
             away_mm = _at_depth(seen_mm, depth_mm) - moved_mm
             moved_mm += away_mm * max(1 - slack_mm / (float(np.linalg.norm(away_mm)) + 1e-9), 0)
         if not np.allclose(moved_mm, held_mm):
             self.placement = replace(self.placement, origin_mm=moved_mm)
-        return False
+        return self._strays >= CUT_FRAMES
 
 
 def roll_of(tilt: complex) -> float:

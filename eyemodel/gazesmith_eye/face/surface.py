@@ -176,15 +176,15 @@ def shape_skin(face: Face, anatomy: Anatomy, pose: Pose, lifts_mm: Lifts = (0, 0
     if not face.boundless:
         place[..., 0] = place[..., 0].clip(_TEMPLE_MM)
     skin_x, skin_y = place[..., 0], place[..., 1]
+    hang_mm = _hood_mm(face, away, skin_y) * (1 + 0.15 * pushed).clip(0, 1)
+    skin_y -= hang_mm
     blend_mm = 3 - 1.2 * UPNESS  # the lower lid runs into the cheek with no groove
     z = _smooth_max(face.height_mm(skin_x, skin_y), ball.lid_mm(skin_x, skin_y, face), blend_mm)
     z += (lash_line[:, 2] - z[0]) * bell(away / 3.5)
     z += lumps_mm[LASH_LINE:] + _folds_mm(face, away, pushed)
     near = CREASE + 8 - LASH_LINE
     z[1:near] = np.maximum(z[1:near], ball.height_mm(skin_x[1:near], skin_y[1:near]) + 0.7)
-    hang_mm = _hood_mm(face, away, skin_y)
-    skin_y -= hang_mm
-    z += 0.55 * hang_mm
+    z += 0.45 * hang_mm
 
     # Tears fill the corner at the eyeball.
     rounded = np.array([0, 0.1, 0, 0.02], np.float32)[:, None, None]

@@ -19,6 +19,8 @@ _RANGES = {
     "lower_peak": (0.3, 0.54),
     "upper_point": (0.55, 1.1),
     "lower_point": (0.7, 1.35),
+    "lake": (0.0, 0.35),
+    "margin_mm": (1.1, 1.8),
     "crease_mm": (1.8, 6.5),
     "fold_mm": (-0.2, 1.5),
     "bag_mm": (0.0, 1.4),
@@ -30,7 +32,7 @@ _RANGES = {
     "lash_curl_deg": (0.0, 25.0),
     "hair_cover": (0.5, 1.0),
 }
-_LID_HEIGHTS_MM = (2.8, 4.2), (6.0, 6.8)  # the least of the upper and the lower, and the most
+_LID_HEIGHTS_MM = (3.0, 4.0), (5.8, 6.0)  # the least of the upper and the lower, and the most
 
 
 @lru_cache(8)
