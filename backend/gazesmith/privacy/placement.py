@@ -27,11 +27,12 @@ _SIDEWAYS = 0.35  # a sureness
 _DISTANCE_MM = 40.0, 50_000.0
 # One frame's pose wavers, so the head stays put until the eyeball seems this far from its place:
 # in the median of the last frames, or in any one.
-_SLIP_MM, _JOLT_MM, _RECENT = 1.2, 4.5, 9
+_SLIP_MM, _JOLT_MM, _RECENT = 1.2, 3.0, 7
 _CUT_MM, _CUT_ZOOM = 7.0, 0.25
 CUT_FRAMES = 3
-_HEAD_START_MM = 0.0, 0.5  # of the likelier pose over its mirror
-_SLIP_ZOOM = 0.1
+_POSE_ODDS = np.array([1, 0.7])  # of the likelier pose, and of its mirror
+_CROPPED = 1.5  # where the frame cuts the opening, its middle moves less than the head
+_SLIP_ZOOM = 1.15
 _SURE = 0.5  # a confidence
 
 
@@ -42,16 +43,19 @@ class Placement:
     size_px: tuple[int, int]
     turn: Array  # (3, 3): the head's axes are its columns
     origin_mm: Array  # of the head frame
+    middle_px: Array  # of the real opening, when the head was first placed
 
     @classmethod
     def of(
         cls, seed: int, anatomy: Anatomy, sightings: Sequence[Sighting], roll_rad: float
     ) -> "Placement":
-        forward = np.median([_forward(each) for each in sightings], axis=0)
+        choices = _true_poses(anatomy, sightings)
+        chosen = list(zip(sightings, choices, strict=True))
+        forward = np.median([_forward(each, each.axes[choice]) for each, choice in chosen], axis=0)
         turn = _head_turn(seed, anatomy.nasal, forward, roll_rad)
-        origins_mm = np.array([_origins_mm(anatomy, turn, each) for each in sightings])
-        nearest_mm = _nearer(origins_mm, np.median(origins_mm[:, 0], axis=0))
-        return cls(sightings[0].size_px, turn, np.median(nearest_mm, axis=0))
+        origins_mm = [_origins_mm(anatomy, turn, each)[choice] for each, choice in chosen]
+        middle_px = np.median([each.middle_px for each in sightings], axis=0)
+        return cls(sightings[0].size_px, turn, np.median(origins_mm, axis=0), middle_px)
 
     @classmethod
     def guess(
@@ -65,7 +69,7 @@ class Placement:
         """For an eye that has not been seen open."""
         turn = _head_turn(seed, anatomy.nasal, np.zeros(2), roll_rad)
         distance_mm = assumed_focal_px(*size_px) * 38 / max(size_px)  # a frame that many mm long
-        return cls(size_px, turn, _on_ray_mm(size_px, middle_px, distance_mm))
+        return cls(size_px, turn, _on_ray_mm(size_px, middle_px, distance_mm), middle_px)
 
     @cached_property
     def camera(self) -> Camera:
@@ -92,14 +96,14 @@ class Follower:
     """Holds a placement still through a video, until the camera or the head really moves."""
 
     def __init__(self, anatomy: Anatomy, placement: Placement) -> None:
-        self.placement, self._anatomy = placement, anatomy
+        self.placement = self._first = placement
+        self._anatomy = anatomy
         self._origins_mm: deque[Array] = deque([placement.origin_mm] * _RECENT, _RECENT)
         self._before_mm, self._strays = placement.origin_mm, 0
 
     def follow(self, sighting: Sighting) -> bool:
         """Whether there has been a cut, after which the head must be placed afresh."""
-        held_mm = self.placement.origin_mm
-        origin_mm = _nearer(_origins_mm(self._anatomy, self.placement.turn, sighting), held_mm)
+        held_mm, origin_mm = self.placement.origin_mm, self._seen_origin_mm(sighting)
         if sighting.confidence >= _SURE:
             self._origins_mm.append(origin_mm)
             before_mm = self._before_mm = self._before_mm if self._strays else held_mm
@@ -107,9 +111,7 @@ class Follower:
             strays = jump_mm > _CUT_MM or abs(np.log(origin_mm[2] / before_mm[2])) > _CUT_ZOOM
             self._strays = self._strays + 1 if strays else 0
         usual_mm = np.median(self._origins_mm, axis=0)
-        depth_mm = np.clip(
-            held_mm[2], usual_mm[2] * (1 + _SLIP_ZOOM), usual_mm[2] / (1 + _SLIP_ZOOM)
-        )
+        depth_mm = np.clip(held_mm[2], usual_mm[2] * _SLIP_ZOOM, usual_mm[2] / _SLIP_ZOOM)
         moved_mm = _at_depth(held_mm, depth_mm)
         for seen_mm, slack_mm in ((usual_mm, _SLIP_MM), (origin_mm, _JOLT_MM)):
             away_mm = _at_depth(seen_mm, depth_mm) - moved_mm
@@ -117,6 +119,19 @@ class Follower:
         if not np.allclose(moved_mm, held_mm):
             self.placement = replace(self.placement, origin_mm=moved_mm)
         return self._strays >= CUT_FRAMES
+
+    def _seen_origin_mm(self, sighting: Sighting) -> Array:
+        """Poses err and lids follow the gaze, so a move counts only as far as both show it."""
+        first = self._first
+        depth_mm = first.origin_mm[2]
+        lids_mm = np.subtract(
+            *(_on_ray_mm(first.size_px, each.middle_px, -depth_mm) for each in (sighting, first))
+        )
+        origins_mm = _origins_mm(self._anatomy, first.turn, sighting)
+        moves_mm = _at_depth(origins_mm, depth_mm) - first.origin_mm
+        nearer = np.linalg.norm(moves_mm - lids_mm, axis=1).argmin()
+        moved_mm = np.median([moves_mm[nearer], _CROPPED * lids_mm, np.zeros(3)], axis=0)
+        return _at_depth(first.origin_mm + moved_mm, origins_mm[nearer, 2])
 
 
 def roll_of(tilt: complex) -> float:
@@ -126,11 +141,11 @@ def roll_of(tilt: complex) -> float:
     return quarter_rad + 0.8 * abs(tilt) * (angle_rad - quarter_rad)
 
 
-def _forward(sighting: Sighting) -> Array:
+def _forward(sighting: Sighting, axis: Array) -> Array:
     """The x and y of the way that the head faces: eyes look that way, and the lids part there."""
     px_per_mm = assumed_focal_px(*sighting.size_px) / sighting.distance_mm
     to_middle_mm = (sighting.middle_px - sighting.pupil[:2]) * (1, -1) / px_per_mm
-    return (_TO_CENTRE_MM * sighting.axes[0, :2] + 0.6 * to_middle_mm) / _BALL_MM
+    return (_TO_CENTRE_MM * axis[:2] + 0.6 * to_middle_mm) / _BALL_MM
 
 
 def _head_turn(seed: int, nasal: int, forward: Array, roll_rad: float) -> Array:
@@ -153,14 +168,14 @@ def _origins_mm(anatomy: Anatomy, turn: Array, sighting: Sighting) -> Array:
     return pupil_mm - (shift_mm + rotation @ PUPIL_MM) @ turn.T
 
 
-def _nearer(origins_mm: Array, usual_mm: Array) -> Array:
-    """Of each two (..., 2, 3)."""
-    apart_mm = (
-        np.linalg.norm((_at_depth(origins_mm, usual_mm[2]) - usual_mm), axis=-1) + _HEAD_START_MM
-    )
-    return np.where(
-        apart_mm[..., :1] <= apart_mm[..., 1:], origins_mm[..., 0, :], origins_mm[..., 1, :]
-    )
+def _true_poses(anatomy: Anatomy, sightings: Sequence[Sighting]) -> list[int]:
+    """Which of each two. The true poses agree on the eyeball's place, and the mirrored scatter."""
+    origins_mm = np.array([_origins_mm(anatomy, np.eye(3), each) for each in sightings])
+    origins_mm = _at_depth(origins_mm, np.median(origins_mm[..., 2]))
+    apart_mm = np.linalg.norm(origins_mm - origins_mm.reshape(-1, 1, 1, 3), axis=-1)
+    support = (_POSE_ODDS / (1 + np.square(apart_mm / _SLIP_MM))).max(axis=2)
+    best = (support @ [1 / (each.error_deg + 2) for each in sightings]).argmax()
+    return list(apart_mm[best].argmin(axis=1))
 
 
 def _on_ray_mm(size_px: tuple[int, int], place_px: Array, depth_mm: float) -> Array:

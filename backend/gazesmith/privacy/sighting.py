@@ -28,6 +28,7 @@ class Sighting:
     glints: tuple[Glint, ...]
     confidence: float
     axes: Array  # (2, 3): the optical axis, and its less likely mirror
+    error_deg: float  # of that axis
     distance_mm: float  # to the cornea, through the lens that the detector assumes
     middle_px: Array  # of the opening
     tilt: complex  # twice the opening's angle, anticlockwise; shorter if it is less sure
@@ -44,6 +45,7 @@ class Sighting:
             tuple(glints),
             eye.confidence,
             axes,
+            eye.pose_error_deg or 0.0,
             eye.pose.distance_mm,
             *middle_and_tilt(eye.opening, float(eye.iris[2])),
             _room_px(eye.opening, eye.pupil[:2], float(eye.iris[2])),
