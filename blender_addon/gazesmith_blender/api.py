@@ -23,9 +23,10 @@ from .core.steps import finish
 from .export.scene import export_scene
 from .eyeballs import fit
 from .eyeballs.store import Fitted, fitted_to
-from .layer import attach, freshness, markers, store, timeline
+from .layer import attach, dialogue, freshness, markers, store, timeline
 from .layer.bake import Baked, bake_steps
 from .layer.crowd import crowd_steps
+from .layer.dialogue import Acted, Audio, SpokenTurn
 from .layer.freshness import Status
 from .layer.job import Job, Report
 from .layer.notes import Note, edited, new_note
@@ -35,12 +36,15 @@ from .protocol.performance import Curve
 from .rig.find import find_characters
 
 __all__ = [
+    "Acted",
     "AddonError",
     "Baked",
     "Fitted",
     "Note",
     "Report",
+    "SpokenTurn",
     "Status",
+    "act_dialogue",
     "add_crowd",
     "add_event",
     "add_life",
@@ -56,13 +60,16 @@ __all__ = [
     "import_recording",
     "notes",
     "remove",
+    "remove_dialogue",
     "remove_event",
     "remove_eyes",
     "remove_note",
     "replace_eyes",
+    "set_turns",
     "settings",
     "show_markers",
     "status",
+    "turns",
 ]
 
 _SAMPLING_SHARE = 0.4  # of the progress bar
@@ -252,6 +259,48 @@ def _keep(character: Object, listed: list[Note], note: Note) -> Note:
     timeline.write_notes(character, bpy.context.scene, listed)
     timeline.show(character, bpy.context.scene)
     return next(each for each in notes(character) if each.id == note.id)
+
+
+def act_dialogue(
+    audio: Audio | None = None,
+    *,
+    characters: Iterable[Object] | None = None,
+    speakers: int | None = None,
+    again: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> Acted:
+    """Hear who speaks, put the turns on the timeline, and add life to the whole cast.
+
+    audio: one mixed track, a list of tracks, or a dict of characters and their tracks. Subtitles or
+        an RTTM file can stand in for them, or go beside them. A file starts on the first frame,
+        unless a strip plays it already. None hears the scene's sound strips, or if they were heard,
+        acts the turns as they now stand.
+    characters: who takes part, up to six. Default: the cast so far, or else all, by name. A voice
+        that is named after none of them goes to the next in this order, as the voices first speak.
+    speakers: how many voices a mixed track has, if you know.
+    again: hear the strips again, in place of any corrections.
+    progress: called with 0 to 1. Raising from it cancels.
+    """
+    scene = bpy.context.scene
+    cast = None if characters is None else list(dict.fromkeys(map(_whole, characters)))
+    script = dialogue.script_for(scene, audio, cast, speakers, again)
+    session.start_early()
+    return finish(dialogue.act_steps(script, scene, session.hear, session.perform), progress)
+
+
+def turns() -> tuple[SpokenTurn, ...]:
+    """The dialogue's turns in order, as their markers now stand. Changes nothing."""
+    return dialogue.spoken_turns(bpy.context.scene)
+
+
+def set_turns(spoken: Iterable[SpokenTurn]) -> None:
+    """Replace the dialogue's turns, or write some with no sound, for the next `act_dialogue`."""
+    dialogue.set_turns(bpy.context.scene, spoken)
+
+
+def remove_dialogue() -> None:
+    """Take the turns and the cast away. The sound stays, and the layers want a refresh."""
+    dialogue.remove(bpy.context.scene)
 
 
 def add_crowd(

@@ -27,6 +27,7 @@ from gazesmith.shots.scenes.job import (
     LAST_FRAME,
     MOST_SAMPLES,
     SIZES_PX,
+    TIMELINE,
     Direction,
     Engine,
     Outcome,
@@ -36,6 +37,7 @@ from gazesmith.shots.scenes.job import (
 )
 from gazesmith_blender.core.files import check_unclaimed
 from gazesmith_blender.core.system import usable_cores
+from gazesmith_blender.protocol.dialogue import MAX_SPEAKERS
 
 if TYPE_CHECKING:
     from gazesmith.shots.batch.folder import Entry
@@ -93,8 +95,28 @@ def animate(
         Path | None,
         typer.Option(metavar="CURVE", help="A recording to follow in place of the scene's keys."),
     ] = None,
+    dialogue: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[CHARACTER=]AUDIO ...",
+            help="Act a mixed track, a track for each character, subtitles or an RTTM file. "
+            f"The word {TIMELINE} takes the scene's sound strips.",
+        ),
+    ] = None,
+    more_dialogue: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    speakers: Annotated[
+        int | None,
+        typer.Option(min=1, max=MAX_SPEAKERS, metavar="N", help="How many a mixed track has."),
+    ] = None,
+    head: Annotated[
+        float | None,
+        typer.Option(
+            metavar="AMOUNT",
+            help="How much the head takes part, 0 to 1; 1 is human. Default: 0, and 1 in dialogue.",
+        ),
+    ] = None,
     no_head: Annotated[
-        bool, typer.Option("--no-head", help="Leave out the recording's head movement.")
+        bool, typer.Option("--no-head", help="Leave out a recording's or a dialogue's head.")
     ] = False,
     eyes: Annotated[
         int | None, seed_option("Replace the eyeballs with generated ones.", "SEED")
@@ -146,10 +168,20 @@ def animate(
     A profile, style or seed that was chosen in the add-on's panel is kept unless you give another.
 
     Example: gazesmith animate shot.blend -o alive.blend --style listening --render frames
+
+    Example: gazesmith animate shot.blend -o acted.blend --dialogue Ana=ana.wav Ben=ben.wav
     """
-    from gazesmith.shots.animate import GazeFile, SceneShot, animate_file, choose
+    from gazesmith.shots.animate import GazeFile, SceneShot, animate_file, choose, dialogue_of
     from gazesmith.shots.blender import Blender
 
+    if more_dialogue and not dialogue:
+        raise typer.BadParameter(f"Got an unexpected extra argument ({more_dialogue[0]}).")
+    if dialogue and gaze:
+        raise GazesmithError("The eyes can follow --gaze or act --dialogue. Leave one of them out.")
+    if speakers and not dialogue:
+        raise GazesmithError("--speakers is for a dialogue. Add --dialogue AUDIO.")
+    if head is not None and not 0 <= head <= 1:
+        raise GazesmithError(f"--head takes an amount from 0 to 1, not {head:g}.")
     if frames and not 0 <= frames[0] < frames[1] <= LAST_FRAME:
         raise GazesmithError(
             f"--frames takes a first frame and a later last one, from 0 to {LAST_FRAME}."
@@ -175,6 +207,9 @@ def animate(
         bake=bake,
         eyes=eyes,
         procedural_iris=procedural_iris,
+        head=0.0 if no_head and dialogue else head,
+        dialogue=dialogue_of([*dialogue, *(more_dialogue or ())]) if dialogue else None,
+        speakers=speakers,
     )
     recording = GazeFile(gaze, options, head=not no_head) if gaze else None
     shot = SceneShot(scene, direction, recording, view)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import av
 import numpy as np
 from av.audio.stream import AudioStream
-from av.container import InputContainer
+from av.container import InputContainer, OutputContainer
 from numpy.typing import NDArray
 
 from gazesmith.core.errors import GazesmithError
@@ -14,6 +14,7 @@ from gazesmith.media.sources import Source, open_source
 from gazesmith_blender.protocol.dialogue import Clip
 from gazesmith_blender.protocol.validation import MAX_SPAN_S
 
+CLIP_RATE_HZ = 48_000
 # FFmpeg goes by content, and a playlist named line.wav would have it open other files and URLs.
 _ONLY_THIS_FILE = {
     "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,ogg,mp3,aac,ac3,eac3,amr,asf,mov,matroska,avi,"
@@ -69,6 +70,23 @@ def mix(files: Sequence[Source], clips: Iterable[Clip], rate_hz: int) -> Samples
             mixed = mixed.repeat(2, axis=0)
         mixed[:, start : start + piece.shape[1]] += np.float32(clip.volume) * piece
     return mixed
+
+
+def add_sound_track(container: OutputContainer, sound: Samples) -> AudioStream:
+    stream = container.add_stream("aac", CLIP_RATE_HZ, layout=("mono", "stereo")[len(sound) - 1])
+    assert isinstance(stream, AudioStream)
+    return stream
+
+
+def write_sound(
+    container: OutputContainer, stream: AudioStream, sound: Samples, length_s: float
+) -> None:
+    """Cut or padded to this length, and turned down if it would clip."""
+    whole = np.zeros((len(sound), round(length_s * CLIP_RATE_HZ)), np.float32)
+    whole[:, : sound.shape[1]] = sound[:, : whole.shape[1]] / np.abs(sound).max(initial=1)
+    frame = av.AudioFrame.from_ndarray(whole, "fltp", stream.layout.name)
+    frame.rate, frame.pts = CLIP_RATE_HZ, 0
+    container.mux([*stream.encode(frame), *stream.encode(None)])
 
 
 def _decode(container: InputContainer, stream: AudioStream, rate_hz: int) -> Iterator[Samples]:

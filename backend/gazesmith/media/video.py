@@ -25,6 +25,7 @@ from gazesmith.media.pictures import (
     to_bytes,
     white_level,
 )
+from gazesmith.media.sound import Samples, add_sound_track, write_sound
 from gazesmith.media.sources import Source, open_source
 from gazesmith_blender.core.files import atomic_path
 
@@ -302,8 +303,14 @@ def write_video_like(like: Video, file: BinaryIO, suffix: str) -> Iterator[H264W
         writer.finish()
 
 
-def write_clip(path: Path, pictures: Iterable[Image.Image], fps: float, comment: str) -> None:
-    """A clip that every player opens. An odd size gains a row or a column."""
+def write_clip(
+    path: Path,
+    pictures: Iterable[Image.Image],
+    fps: float,
+    comment: str,
+    sound: Samples | None = None,
+) -> None:
+    """A clip that every player opens. An odd size gains a row or a column. `sound` is at 48 kHz."""
     step = 1 / Fraction(fps).limit_denominator(1001)
     with (
         atomic_path(path) as scratch,
@@ -311,7 +318,10 @@ def write_clip(path: Path, pictures: Iterable[Image.Image], fps: float, comment:
     ):
         container.metadata["comment"] = comment
         writer = H264Writer(container, 1 / step, step, _FOR_VIEWING)
+        track = None if sound is None else add_sound_track(container, sound)
         for index, picture in enumerate(pictures):
             padding = (0, picture.height % 2), (0, picture.width % 2), (0, 0)
             writer.write(np.pad(np.asarray(on_black(picture)), padding, "edge"), index * step, step)
         writer.finish()
+        if track and sound is not None:
+            write_sound(container, track, sound, float((index + 1) * step))

@@ -102,7 +102,7 @@ def _seated(speech: Speech, me: int, head: float, seed: int) -> Intent:
     """Facing the middle of the table, and attending to each of the others in turn."""
     time_s = np.linspace(0, speech.length_s, int(speech.length_s * _INTENT_HZ) + 2)
     others = bearings_deg(me, len(speech.speakers))
-    looks = attention(speech.talk.turns, me, len(others) + 1, seed)
+    looks = attention(speech.talk.turns, me, sorted(others), seed)
     return Intent(
         time_s,
         np.zeros((len(time_s), 2)),

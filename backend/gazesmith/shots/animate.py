@@ -5,7 +5,7 @@ The readers are imported on first use: scipy takes longer to load than many shot
 
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.media.sound import CLIP_RATE_HZ, Samples, mix
+from gazesmith.media.sources import check_file
 from gazesmith.media.video import write_clip
 from gazesmith.motion.plan.style import load_style, style_names
 from gazesmith.shots.blender import Blender
-from gazesmith.shots.scenes.job import Direction, Outcome, View, credit
+from gazesmith.shots.scenes.job import TIMELINE, Direction, Outcome, Played, View, credit
 from gazesmith_blender.core.files import atomic_path, scratch_path
 from gazesmith_blender.core.outputs import Run
 from gazesmith_blender.protocol import wire
+from gazesmith_blender.protocol.dialogue import Clip
 from gazesmith_blender.protocol.performance import Curve
 
 if TYPE_CHECKING:
@@ -64,6 +67,7 @@ class SceneShot:
         """The scene, then the other files that are named here."""
         choices = self.direction.choices.items()
         chosen = [Path(path) for name, path in choices if name.endswith("_path") and path]
+        chosen += (Path(path) for _, path in self.direction.dialogue or ())
         return [self.scene, *chosen, *(self.recording.files() if self.recording else ())]
 
 
@@ -102,6 +106,21 @@ def choose(profile: str | None, style: str | None) -> dict[str, str]:
         else:
             choices["style_path"] = str(Path(style).absolute())
     return choices
+
+
+def dialogue_of(
+    given: Iterable[str], locate: Callable[[str], Path] = Path
+) -> tuple[tuple[str, str], ...]:
+    """Check each [CHARACTER=]FILE, and give `Direction.dialogue`."""
+    given = list(given)
+    if given == [TIMELINE]:
+        return ()
+    tracks = []
+    for text in given:
+        name, file = ("", text) if locate(text).exists() or "=" not in text else text.split("=", 1)
+        check_file(locate(file))
+        tracks.append((name, str(locate(file).absolute())))
+    return tuple(tracks)
 
 
 def animate_file(
@@ -209,7 +228,20 @@ def _encode(outputs: Outputs, outcome: Outcome, clip: Path, blender: Blender) ->
             with Image.open(path) as picture:
                 yield picture
 
-    write_clip(clip, pictures(), outcome["fps"], credit(outcome["characters"][0]["made_by"]))
+    sound = _sound(outcome.get("sound", []), len(paths) / outcome["fps"])
+    write_clip(clip, pictures(), outcome["fps"], credit(outcome["characters"][0]["made_by"]), sound)
+
+
+def _sound(played: list[Played], length_s: float) -> Samples | None:
+    """As much of it as plays while the frames do."""
+    files, clips = list(dict.fromkeys(Path(each["path"]) for each in played)), []
+    for each in played:
+        start_s = max(each["start_s"], 0.0)
+        end_s = length_s if each["length_s"] is None else each["start_s"] + each["length_s"]
+        if (lasts_s := min(end_s, length_s) - start_s) > 0:
+            times_s = start_s, each["skip_s"] + start_s - each["start_s"], lasts_s
+            clips.append(Clip(files.index(Path(each["path"])), "", False, *times_s, each["volume"]))
+    return mix(files, clips, CLIP_RATE_HZ) if clips else None
 
 
 def _is_whole(path: Path) -> bool:

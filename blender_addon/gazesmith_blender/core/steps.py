@@ -6,12 +6,17 @@ a freed data-block raises ReferenceError, where a freed bone or shape key crashe
 """
 
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from typing import TypeVar
+
+from .errors import AddonError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Steps = Generator[float, None, Result]
+
+_WAIT_S = 0.02
 
 
 def finish(steps: Steps[Result], progress: Callable[[float], None] | None = None) -> Result:
@@ -34,6 +39,27 @@ def within(start: float, stop: float, steps: Steps[Result]) -> Steps[Result]:
                 yield start + (stop - start) * next(steps)
         except StopIteration as end:
             return end.value
+
+
+def in_background(work: Callable[[Callable[[float], None]], Result]) -> Steps[Result]:
+    """Wait for `work(progress)`, which runs on another thread and must not touch bpy."""
+    done, abandoned = 0.0, False
+
+    def progress(fraction: float) -> None:
+        nonlocal done
+        if abandoned:
+            raise AddonError("Cancelled.")
+        done = fraction
+
+    worker = ThreadPoolExecutor(1, "gazesmith")
+    try:
+        future = worker.submit(work, progress)
+        while wait([future], _WAIT_S).not_done:
+            yield done
+        return future.result()
+    finally:
+        abandoned = True
+        worker.shutdown(wait=False)
 
 
 def for_each(items: Sequence[Item], work: Callable[[Item], Result]) -> Steps[list[Result]]:

@@ -67,12 +67,18 @@ def crowd_steps(
         looks = _looks(members, things, scene, chance)
         for member, own_seed in zip(members, seeds, strict=True):
             _cast(member, scene, own_seed, looks[member], head, undo)
-        performed = yield from _performed(members, perform)
-        reports = []
-        for job, take in performed:
-            reports.append(job.apply(take))
-            undo.pop_all()
-            yield _SAMPLING_SHARE + (1 - _SAMPLING_SHARE) * len(reports) / len(members)
+        return (yield from perform_together(members, perform, undo))
+
+
+def perform_together(
+    members: Sequence[Object], perform: Perform, undo: ExitStack
+) -> Steps[list[Report]]:
+    """Add life to them all. `undo` is emptied once the first layer is on."""
+    reports = []
+    for job, take in (yield from _performed(members, perform)):
+        reports.append(job.apply(take))
+        undo.pop_all()
+        yield _SAMPLING_SHARE + (1 - _SAMPLING_SHARE) * len(reports) / len(members)
     return reports
 
 

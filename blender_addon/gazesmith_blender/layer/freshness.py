@@ -12,7 +12,7 @@ from ..blend.curves import TIMING
 from ..core.errors import AddonError
 from ..rig.find import parts_of
 from ..rig.model import FITTED
-from . import markers, timeline
+from . import markers, timeline, turns
 from .attach import has_new_readers, migrate
 from .attach.ties import ties_of
 from .fingerprint import dials_digest, digest, motion_digest, nodes_of
@@ -29,6 +29,7 @@ _CHANGES = {
     "profile": "The profile file has changed.",
     "style": "The style file has changed.",
     "notes": "The notes, or what they look at, have changed.",
+    "dialogue": "The turns or the cast of the dialogue have changed.",
     "dials": "The amounts have changed.",
     "markers": "Blinks or darts have been edited.",
 }
@@ -65,6 +66,7 @@ def setting_digests(character: Object, scene: Scene) -> dict[str, str]:
         "settings": digest([plain, chosen, eyes, bans_of(settings)]),
         "others": motion_digest([(obj, "") for obj in (settings.partner, settings.focus) if obj]),
         "notes": _notes_digest(character, scene),
+        "dialogue": turns.part_digest(character, scene),
     }
     for name in ("profile", "style"):
         if content := _file_digest(getattr(settings, f"{name}_path")):
@@ -130,7 +132,7 @@ def status(character: Object, scene: Scene, *, remember: bool = False) -> Status
         now = digests(layer, record.uid, scene)
         if markers.folded_by(scene, record.uid) == 0:
             now["markers"] = digest(markers.as_stored(record.edits))
-        then = {"notes": digest([])} | record.digests  # a layer from before notes had none
+        then = {"notes": digest([]), "dialogue": ""} | record.digests  # older layers had neither
         if changed := [name for name in now if now[name] != then.get(name)]:
             state, message = "stale", _CHANGES[changed[0]]
     counts = (record.counts["blink"], record.counts["dart"])

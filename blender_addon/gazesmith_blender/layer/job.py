@@ -33,6 +33,7 @@ from . import (
     seeds,
     store,
     timeline,
+    turns,
 )
 from .attach.ties import Tie, ties_on, update_strength
 from .direction import Direction
@@ -87,7 +88,9 @@ class Job:
         self._request = request.read_request(
             character.gazesmith, scene, signal, self._seed, earlier, self._slide
         )
-        self._direction = Direction(self._request, self._slide.notes(character, scene))
+        self._part = turns.part(character, scene, self._request.origin)
+        cued = turns.looks(self._part, scene, self._request.origin, self._seed)
+        self._direction = Direction(self._request, self._slide.notes(character, scene), cued)
         self._probed = {} if probed is None else probed
         # Each input's digest as it was read, so that a change meanwhile leaves the layer stale.
         self._digests = freshness.setting_digests(character, scene) | {"signal": signal}
@@ -182,7 +185,7 @@ class Job:
         shot = head.with_neck(shot, rig, neck, samples)
         amount = shot.amounts.get("head", np.zeros(len(shot.time_s)))
         reach_deg = head.reach_deg(rig, neck, amount, samples)
-        self._shot, self._warnings = self._direction.onto(shot, reach_deg)
+        self._shot, self._warnings = self._direction.onto(replace(shot, part=self._part), reach_deg)
         return self._shot
 
     def apply(self, take: Take) -> Report:

@@ -17,11 +17,12 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Context, Object, PropertyGroup, TimelineMarker
+from bpy.types import Context, Object, PropertyGroup, Scene, TimelineMarker
 
 from .attach.ties import update_strength
 from .notes import STATIC, StoredNote
 from .store import FORMAT_VERSION
+from .voices import Dialogue, Voice
 
 # Blender 4.5 and later mark a path that starts with // as wrong, unless it is declared.
 RELATIVE_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
@@ -171,7 +172,7 @@ def _keep_overridden_settings(*_: Any) -> None:
             obj.override_library.reference.path_resolve("gazesmith.seed")  # reading makes the group
 
 
-_CLASSES = (Ban, StoredNote, Settings, Dials)
+_CLASSES = (Ban, StoredNote, Settings, Dials, Voice, Dialogue)
 
 
 def register() -> None:
@@ -179,12 +180,14 @@ def register() -> None:
         bpy.utils.register_class(cls)
     Object.gazesmith = PointerProperty(type=Settings, override={"LIBRARY_OVERRIDABLE"})
     Object.gazesmith_dials = PointerProperty(type=Dials)
+    Scene.gazesmith_dialogue = PointerProperty(type=Dialogue)
     TimelineMarker.gazesmith_tag = StringProperty(options={"HIDDEN"})
     bpy.app.handlers.save_pre.append(_keep_overridden_settings)
 
 
 def unregister() -> None:
     bpy.app.handlers.save_pre.remove(_keep_overridden_settings)
+    del Scene.gazesmith_dialogue
     del TimelineMarker.gazesmith_tag, Object.gazesmith_dials, Object.gazesmith
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

@@ -49,9 +49,9 @@ def floors(turns: Sequence[Turn]) -> list[Turn]:
     return joined
 
 
-def attention(turns: Sequence[Turn], me: int, cast: int, seed: int) -> list[Look]:
+def attention(turns: Sequence[Turn], me: int, cast: Sequence[int], seed: int) -> list[Look]:
     """Whom one of `cast` attends to, from long before the first word."""
-    others, leading = [each for each in range(cast) if each != me], floors(turns)
+    others, leading = [each for each in cast if each != me], floors(turns)
     if not others:
         return []
     # Before the first word, all watch whoever is about to speak, who watches whoever will answer.

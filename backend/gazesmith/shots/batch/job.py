@@ -18,7 +18,7 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.core.settings import Rule, checked, one_of, parse_toml, several, suggestion, whole
 from gazesmith.core.text import read_text
 from gazesmith.motion.plan.style import style_names
-from gazesmith.shots.animate import GazeFile, SceneShot, choose
+from gazesmith.shots.animate import GazeFile, SceneShot, choose, dialogue_of
 from gazesmith.shots.batch.folder import LOGS
 from gazesmith.shots.batch.recipe import digest_curve
 from gazesmith.shots.scenes.job import (
@@ -30,6 +30,7 @@ from gazesmith.shots.scenes.job import (
     Signal,
     View,
 )
+from gazesmith_blender.protocol.dialogue import MAX_SPEAKERS
 from gazesmith_blender.protocol.validation import MAX_SEED
 
 FORMAT_VERSION = 1
@@ -83,6 +84,17 @@ def _rising(frames: tuple[int, int]) -> tuple[int, int]:
 
 
 _FRAMES = several(*[whole(0, LAST_FRAME)] * 2, form="[first, later last]")
+_HEAD = Rule(
+    StrictBool | Annotated[float, Field(ge=0, le=1, strict=True)],
+    "an amount from 0 to 1, or false to leave out a recording's or a dialogue's head",
+)
+_AS_LIST = BeforeValidator(
+    lambda it: [*map("{}={}".format, it, it.values())] if isinstance(it, dict) else it
+)
+_DIALOGUE = Rule(
+    Annotated[_some(_TEXT).kind, _AS_LIST],
+    'a file, a list of files, or { CHARACTER = "FILE" }',
+)
 _OPTIONAL = {
     "characters": _some(_TEXT),
     "profile": _sweep(_TEXT),
@@ -90,6 +102,8 @@ _OPTIONAL = {
     "seed": _sweep(_SEED),
     "eyes": _sweep(_SEED),
     "frames": Rule(Annotated[_FRAMES.kind, AfterValidator(_rising)], _FRAMES.wanted),
+    "dialogue": _DIALOGUE,
+    "speakers": whole(1, MAX_SPEAKERS),
     "gaze": _TEXT,
     "columns": _TEXT,
     "screen_px": _SIZE,
@@ -108,7 +122,7 @@ KEYS: dict[str, tuple[Rule, Any]] = {
     "scene": (_TEXT, None),
     "outputs": (_some(one_of(OUTPUT_KINDS)), ("blend",)),
     **{key: (_optional(rule), None) for key, rule in _OPTIONAL.items()},
-    "head": (_FLAG, True),
+    "head": (_HEAD, True),
     "procedural_iris": (_FLAG, False),
     "subframes": (_FLAG, False),
     "bake": (_FLAG, False),
@@ -242,8 +256,11 @@ class _Reader:
         needs = {
             "eyes": (settings["eyes"] is not None, ("procedural_iris",)),
             "gaze": (settings["gaze"], READING),
+            "dialogue": (settings["dialogue"], ("speakers",)),
             '"frames" or "mp4" in outputs': (_renders(settings), vars(View())),
         }
+        if settings["gaze"] and settings["dialogue"]:
+            self.mistakes.add(place, "It has both gaze and dialogue. Set one of them to false.")
         for needed, (present, keys) in needs.items():
             for key in (key for key in keys if own.get(key) and not present):
                 self.mistakes.add(place, f"{key} does nothing without {needed}.")
@@ -289,12 +306,21 @@ class _Reader:
         for key in ("profile", "style"):
             with self.mistakes.caught(place):
                 choices |= self.choose(key, settings[key]) if settings[key] else {}
+        dialogue, head = None, settings["head"]
+        if settings["dialogue"]:
+            with self.mistakes.caught(place):
+                dialogue = dialogue_of(settings["dialogue"], self._locate)
+        if isinstance(head, bool):
+            head = 0.0 if settings["dialogue"] and not head else None
         return Direction(
             characters=settings["characters"] or (),
             choices=choices,
             procedural_iris=settings["procedural_iris"] and settings["eyes"] is not None,
             **{key: settings[key] for key in ("seed", "signal", "frames", "subframes", "bake")},
             eyes=settings["eyes"],
+            head=head,
+            dialogue=dialogue,
+            speakers=settings["speakers"] if settings["dialogue"] else None,
         )
 
     def _choose(self, key: str, given: str) -> dict[str, str]:
@@ -334,7 +360,9 @@ def _recording(path: Path, settings: dict[str, Any]) -> GazeFile:
     from gazesmith.gaze.source import Options
 
     columns, *screen, sample_rate = (settings[key] for key in READING)
-    return GazeFile(path, Options(columns or "", Screen(*screen), sample_rate), settings["head"])
+    return GazeFile(
+        path, Options(columns or "", Screen(*screen), sample_rate), settings["head"] is not False
+    )
 
 
 def _renders(settings: dict[str, Any]) -> bool:

@@ -205,7 +205,7 @@ def time_limit(limit_s: float) -> Callable[[], None]:
 def _misfits(task: Task, survey: Survey) -> Iterator[str]:
     """What the task asks of its scene that the scene does not have."""
     direction, camera, scene = task.shot.direction, task.shot.view.camera, task.shot.scene.name
-    for name in direction.characters:
+    for name in (*direction.characters, *(name for name, _ in direction.dialogue or () if name)):
         if name not in survey.characters:
             yield f"{scene} has no character called {name}. {suggestion(name, survey.characters)}"
     if camera and camera not in survey.cameras:

@@ -28,6 +28,7 @@ Digests = dict[str, str | None]  # of files, by path from the output folder
 _IRIS = "iris weights"
 _MODEL_SUFFIXES = (".safetensors", ".json", ".npz", ".toml")
 _SHORT = 12
+_ONLY_IF_SET = ("head", "dialogue", "speakers")  # so that a receipt from before them still fits
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ def recipe_of(
     for name, value in settings.pop("choices").items():
         settings[name] = relative(Path(value), base) if value and name.endswith("_path") else value
     settings |= {"scene": relative(shot.scene, base), "gaze": curve_digest}
+    if tracks := shot.direction.dialogue:
+        settings["dialogue"] = [(name, relative(Path(path), base)) for name, path in tracks]
+    for name in (each for each in _ONLY_IF_SET if settings[each] is None):
+        del settings[name]
     draws_irises = shot.direction.eyes is not None and not shot.direction.procedural_iris
     return Recipe(
         settings=json.loads(json.dumps(settings)),  # as it will be read back

@@ -174,7 +174,7 @@ def _attempt(step: Step, recipe: Recipe, conditions: Conditions, log: Log) -> Re
     wanted = [*outputs.scenes, *filter(None, [outputs.clip])]
     if "frames" in named:
         wanted += outputs.pictures(outcome["frames"]).values()
-    return Receipt(recipe, sorted(task.outputs), folder.stamp(wanted), {**outcome})
+    return Receipt(recipe, sorted(task.outputs), folder.stamp(wanted), {**outcome, "sound": []})
 
 
 def _check_inputs(step: Step, recipe: Recipe, discard: bool = False) -> None:

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 import bpy
 
 from gazesmith.shots.scenes import Report
+from gazesmith.shots.scenes.dialogue import hear_dialogue, sound_of
 from gazesmith.shots.scenes.job import Direction, Outcome, Performed, Survey, View
 from gazesmith.shots.scenes.render import save_blend
 from gazesmith.shots.scenes.view import (
@@ -24,6 +25,7 @@ from gazesmith.shots.scenes.view import (
     stage_face,
 )
 from gazesmith_blender import api
+from gazesmith_blender.blend.curves import curves_of
 from gazesmith_blender.connection import session
 from gazesmith_blender.core.errors import AddonError
 from gazesmith_blender.core.files import check_output
@@ -63,6 +65,9 @@ def animate_scene(
     camera = find_camera(scene, view["camera"], Path(path).name)
     gaze = wire.decode(Curve, Path(gaze_path).read_bytes()) if gaze_path else None
     notes = _fit_range(scene, wanted.frames, gaze)
+    if wanted.dialogue is not None:  # only a .blend has a length that someone chose
+        lengthen = not wanted.frames and Path(path).suffix.lower() != ".blend"
+        notes += hear_dialogue(report, wanted, characters, lengthen)
 
     performed = []
     for index, character in enumerate(characters):
@@ -104,7 +109,8 @@ def animate_scene(
         set_quality(scene, View(**view))
         save_blend(Path(staged_path))
     fps = scene.render.fps / scene.render.fps_base
-    return Outcome(characters=performed, notes=notes, frames=frames, fps=fps)
+    sound = sound_of(scene, wanted, frames[0], Path(staged_path).parent) if staged_path else []
+    return Outcome(characters=performed, notes=notes, frames=frames, fps=fps, sound=sound)
 
 
 def start_addon() -> None:
@@ -182,6 +188,11 @@ def _direct(character: Any, wanted: Direction, index: int) -> None:
         settings.use_range = True
         settings.frame_start, settings.frame_end = wanted.frames
     settings.subframes |= wanted.subframes
+    if wanted.head is not None:
+        dials = api.dials(character)
+        dials.head = wanted.head
+        for curve in curves_of(dials.id_data):
+            curve.mute |= curve.data_path == dials.path_from_id("head")
 
 
 def _relink_files(settings: Any, folder: Path) -> None:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
+TIMELINE = "timeline"  # in place of a dialogue's files
 LAST_FRAME = 1_048_574  # Blender's own limits
 SIZES_PX = (4, 16_384)
 MOST_SAMPLES = 65_536
@@ -34,6 +35,10 @@ class Direction:
     bake: bool = False
     eyes: int | None = None  # the seed of generated eyeballs
     procedural_iris: bool = False
+    head: float | None = None
+    # Files, each after its character's name or after "". With no files, the scene's own sound.
+    dialogue: tuple[tuple[str, str], ...] | None = None
+    speakers: int | None = None
 
 
 @dataclass(frozen=True)
@@ -68,11 +73,22 @@ class Performed(TypedDict):
     made_by: dict[str, str]
 
 
+class Played(TypedDict):
+    """A piece of a sound file. Its start counts from the first frame, and may lie before it."""
+
+    path: str
+    start_s: float
+    skip_s: float
+    length_s: float | None
+    volume: float
+
+
 class Outcome(TypedDict):
     characters: list[Performed]
     notes: list[str]
     frames: tuple[int, int]
     fps: float
+    sound: NotRequired[list[Played]]  # for a clip of the frames
 
 
 def described(character: Performed) -> list[str]:

@@ -1,0 +1,44 @@
+"""What a scene stores of its dialogue: who has which voice, and a marker at each end of a turn."""
+
+from bpy.props import CollectionProperty, PointerProperty, StringProperty
+from bpy.types import Context, Object, PropertyGroup, Scene, TimelineMarker
+
+from . import markers
+
+TAG = "turn"
+EDGES = ("speaks", "stops")
+
+
+def title(scene: Scene, speaker: int) -> str:
+    voice = scene.gazesmith_dialogue.voices[speaker]
+    return str((voice.character or voice).name)
+
+
+def turn_markers(scene: Scene) -> list[tuple[TimelineMarker, int, str]]:
+    """Each with its voice and its edge."""
+    tags = ((marker, marker.gazesmith_tag.split()) for marker in markers.tagged(scene, TAG))
+    count = len(scene.gazesmith_dialogue.voices)
+    return [(marker, int(at), edge) for marker, (_, at, edge) in tags if int(at) < count]
+
+
+def _rename_markers(voice: "Voice", _context: Context) -> None:
+    for marker, speaker, edge in turn_markers(voice.id_data):
+        marker.name = f"{title(voice.id_data, speaker)} {edge}"
+
+
+class Voice(PropertyGroup):
+    """A speaker or a listener. Its `name` is that of its track, or the transcript's for it."""
+
+    character: PointerProperty(
+        name="Character",
+        description="Who has this voice. Empty is off screen, and any other object is looked at",
+        type=Object,
+        update=_rename_markers,
+    )
+
+
+class Dialogue(PropertyGroup):
+    """`Scene.gazesmith_dialogue`."""
+
+    voices: CollectionProperty(type=Voice)
+    heard: StringProperty(options={"HIDDEN"})  # a `turns.Heard`, as JSON
