@@ -46,13 +46,13 @@ class _Stranger:
     vergence_deg: float  # as a tracker that was calibrated on the target reports it
 
     @classmethod
-    def of(cls, seed: int) -> Self:
+    def of(cls, seed: int, random: np.random.Generator) -> Self:
         profile = fresh_persona(seed)
         pupil, vergence = Chance(int(seed)).normal("eyes", np.arange(2)).clip(-2, 2).tolist()
         # A style's rate is scaled by the root of the profile's, which makes it the persona's own.
         per_minute = 1.3 * np.sqrt(profile.habits.blink_rate_per_min * TYPICAL.blink_rate_per_min)
         style = Style(blinks=Blinks(per_minute=float(per_minute), partial=0.15, on_shifts=0.2))
-        scanning = ScanHabits.of(profile.habits, int(seed))
+        scanning = ScanHabits.of(profile.habits, int(seed), random)
         return cls(profile, scanning, style, float(np.exp(0.15 * pupil)), 0.3 + 0.25 * vergence)
 
 
@@ -79,12 +79,16 @@ def anonymize_gaze(
     check_length(track)
     time_s = _even_times_s(track)
     made, lost = perform_attention(track, time_s, seed, take_seed, device, progress)
-    note = f"Gaps of over {LOST_S:g} s stay lost, to the nearest half second."
+    notes = [f"Gaps of over {LOST_S:g} s stay lost, to the nearest half second."] * int(lost.any())
+    if has_head(track):
+        notes.append(
+            "The head is the persona's: what is kept is where head and eyes point together."
+        )
     return replace(
         made,
         gaze_deg=np.where(lost[:, None], np.nan, made.gaze_deg),
         columns={name: np.where(lost, np.nan, values) for name, values in made.columns.items()},
-        notes=(note,) if lost.any() else (),
+        notes=tuple(notes),
     )
 
 
@@ -107,11 +111,11 @@ def perform_attention(
     progress: Callable[[float], None] | None = None,
 ) -> tuple[GazeTrack, Mask]:
     """The persona at these times from the track's start, and at which of them it only guesses."""
-    stranger, attention = _Stranger.of(seed), attention_of(track)
     # Without the original, nobody can make these draws again and take them off.
-    samples = track.gaze_deg[track.seen].tobytes()
-    secret = hashlib.sha256(samples + f"{seed} {take_seed}".encode()).digest()
-    random = np.random.default_rng(int.from_bytes(secret))
+    secret = hashlib.sha256(track.gaze_deg[track.seen].data)
+    secret.update(f"{seed} {take_seed}".encode())
+    random = np.random.default_rng(int.from_bytes(secret.digest()))
+    stranger, attention = _Stranger.of(seed, random), attention_of(track)
     line_deg = eye_line(attention, stranger.scanning, random)
     has_two_eyes = set(EYE_ANGLES) <= track.columns.keys()
     body_deg = _body_yaw_deg(line_deg[:, 0]) if has_head(track) else None
@@ -165,7 +169,8 @@ def _even_times_s(track: GazeTrack) -> Array:
 
 def _body_yaw_deg(yaw_deg: Array) -> Array:
     """A wearer may turn right round, which no neck does. It is made from the eye line alone."""
-    facing_deg, faced = float(np.median(yaw_deg[: round(10 / LINE_STEP_S)])), []
+    first_deg = float(np.median(yaw_deg[: round(10 / LINE_STEP_S)]))
+    facing_deg, faced = BODY_SLACK_DEG * round(first_deg / BODY_SLACK_DEG), []
     for aim_deg in yaw_deg.tolist():
         facing_deg = min(max(facing_deg, aim_deg - BODY_SLACK_DEG), aim_deg + BODY_SLACK_DEG)
         faced.append(facing_deg)

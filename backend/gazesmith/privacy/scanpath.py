@@ -25,6 +25,8 @@ SHORTEST_S = 0.11  # from one saccade to the next
 VIEWING = 1.1  # how much longer a fixation is on a picture than on text
 EDGE_JITTER_S = 0.04
 SMALLEST_STEP_DEG = 0.4
+DAILY = 0.4  # the share of a habit's variance that is drawn anew for each recording
+CATCHING_UP = 0.15  # what each step back that is owed adds to the odds of one
 
 BEAM, TARGETS, REMEMBERED = 12, 14, 10
 MEMORY_S = 1.5  # in which a look that is owed, or too many, fades
@@ -33,8 +35,8 @@ BLUR_DEG = 2.4
 STRAY_DEG = 4.0
 LINE_S = 1.2  # what is attended this near in time shows where a line of text ends
 EAGER_S = 0.05  # the search pays for looks that are owed, which would leave it late
-# Costs, beside that of the heat maps' squared difference. Chosen on the validation readers.
-STRAYING, WISH_READING, WISH_VIEWING = 0.1, 0.12, 0.02
+# Costs, beside that of the heat maps' squared difference. Chosen on training and validation readers.
+STRAYING, WISH_READING, WISH_VIEWING = 0.3, 0.13, 0.02
 
 
 @dataclass(frozen=True)
@@ -45,26 +47,27 @@ class ScanHabits:
     interval_spread: float  # of its logarithm
     forward_deg: float  # the median
     size_spread: float
-    regressions: float  # the share of steps in a line that go back
+    backward: float  # the share of steps in text that go back, return sweeps included
     regression_deg: float
     scatter_deg: float  # of landings
     lag_s: float  # behind the attention, or ahead of it
 
     @classmethod
-    def of(cls, movement: Habits, seed: int) -> Self:
+    def of(cls, movement: Habits, seed: int, random: np.random.Generator) -> Self:
+        """They vary a little by the day, which also hides what one seed for everybody would show."""
         chance = Chance(seed)
 
         def own(name: str, typical: float, spread: float) -> float:
-            return float(
-                typical * np.exp(spread * chance.normal(name, np.arange(1)).clip(-2, 2)[0])
-            )
+            lasting = chance.normal(name, np.arange(1))[0]
+            deviation = np.sqrt(1 - DAILY) * lasting + np.sqrt(DAILY) * random.normal()
+            return float(typical * np.exp(spread * np.clip(deviation, -2, 2)))
 
         return cls(
-            interval_s=own("interval", 58 / movement.dart_rate_per_min, 0.06),
+            interval_s=own("interval", 58 / movement.dart_rate_per_min, 0.08),
             interval_spread=own("interval spread", 0.36, 0.18),
-            forward_deg=own("forward", 2.7, 0.17),
+            forward_deg=own("forward", 2.6, 0.19),
             size_spread=own("size spread", 0.28, 0.25),
-            regressions=own("regressions", 0.11, 0.45),
+            backward=own("backward", 0.32, 0.17),
             regression_deg=own("regression", 1.8, 0.2),
             scatter_deg=own("scatter", 0.3, 0.2),
             lag_s=own("lag", 0.1, 0.3) - 0.1,
@@ -152,6 +155,7 @@ def _landings(
 ) -> Places:
     """One for each fixation between `edges_s`. The eyes come from `last`."""
     paths, costs, choices = np.full((1, 1), last), np.zeros(1), []
+    backs_owed = np.zeros(1)  # so that a quick reader's many sweeps leave fewer regressions
     known_s = np.append(edges_s[0], edges_s)  # `last` is a fixation of no length
     for number, (start_s, stop_s) in enumerate(pairwise(edges_s.tolist())):
         middle_s = (start_s + stop_s) / 2
@@ -159,7 +163,10 @@ def _landings(
             slot_s, max(middle_s - REACH_S, edges_s[0]), min(middle_s + REACH_S, edges_s[-1])
         )
         onward = attention.reading[(near.start + near.stop) // 2]
-        options, wish_costs = _options(paths[:, -1], places[near], onward, habits, random)
+        goes_back = random.random() < habits.backward / 3 + CATCHING_UP * backs_owed[0]
+        size_deg = habits.regression_deg if goes_back else habits.forward_deg
+        wish_deg = size_deg * random.lognormal(0, habits.size_spread) * (-1 if goes_back else 1)
+        options, wish_costs = _options(paths[:, -1], places[near], onward, wish_deg, habits, random)
         around_deg = places[_slots(slot_s, start_s - LINE_S, stop_s + LINE_S)].real
         beyond_deg = np.abs(options.real - options.real.clip(around_deg.min(), around_deg.max()))
 
@@ -174,6 +181,8 @@ def _landings(
 
         best = np.argsort(totals, axis=None)[:BEAM]
         parents, chosen, costs = best // options.shape[1], options.flat[best], totals.flat[best]
+        went_back = onward * (chosen - paths[parents, -1]).real < 0
+        backs_owed = (backs_owed[parents] + abs(onward) * habits.backward - went_back).clip(-4, 4)
         paths = np.column_stack([paths[parents, 1 - REMEMBERED :], chosen])
         choices.append((parents, chosen))
 
@@ -192,22 +201,24 @@ def _slots(slot_s: Array, start_s: float, stop_s: float) -> slice:
 
 
 def _options(
-    here: Places, near: Places, onward: float, habits: ScanHabits, random: np.random.Generator
+    here: Places,
+    near: Places,
+    onward: float,
+    wish_deg: float,
+    habits: ScanHabits,
+    random: np.random.Generator,
 ) -> tuple[Places, Array]:
     """Where each path could go next, and what each costs for not being the step wished for."""
-    goes_back = random.random() < habits.regressions
-    size_deg = habits.regression_deg if goes_back else habits.forward_deg
-    size_deg *= random.lognormal(0, habits.size_spread)
     targets = np.resize(random.permutation(near), TARGETS)
     scatter = habits.scatter_deg * (random.standard_normal((TARGETS, 2)) @ (1, 1j))
     if not onward:
         options = np.tile(targets + scatter, (len(here), 1))
         steps = options - here[:, None]
-        unmet = np.log(np.abs(steps) / (1.5 * size_deg) + 1e-9) ** 2
+        unmet = np.log(np.abs(steps / (1.5 * wish_deg)) + 1e-9) ** 2
         return options, WISH_VIEWING * unmet.clip(max=1) + (np.abs(steps) < SMALLEST_STEP_DEG)
 
     # In text a landing may be anywhere along a line, but not between two.
-    wish_deg = onward * (-size_deg if goes_back else size_deg)
+    wish_deg *= onward
     targets = targets + 3 * scatter.real + 0.2j * scatter.imag
     wished = (here.real + wish_deg)[:, None] + 1j * targets.imag[: TARGETS // 2]
     options = np.hstack([wished, np.tile(targets, (len(here), 1))])
