@@ -25,7 +25,8 @@ from gazesmith.motion.profile.habits import TYPICAL
 from gazesmith.motion.profile.persona import fresh_persona
 from gazesmith.motion.profile.store import Profile
 from gazesmith.privacy.attention import LOST_S, attention_of, has_head, within
-from gazesmith.privacy.scanpath import LINE_STEP_S, ScanHabits, eye_line
+from gazesmith.privacy.scan_habits import ScanHabits
+from gazesmith.privacy.scanpath import LINE_STEP_S, eye_line
 
 LONGEST_S = 4 * 3600.0
 MOST_ROWS = 30_000_000
