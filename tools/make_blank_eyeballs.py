@@ -22,6 +22,7 @@ from gazesmith_blender.eyeballs.replace import eyeball_mesh
 from gazesmith_blender.eyeballs.store import MADE
 from gazesmith_blender.protocol.wire import Eyeball
 from gazesmith_eye.anatomy import Anatomy, Side
+from gazesmith_eye.textures.eye import USUAL
 from gazesmith_eye.textures.mesh import build_eyeball
 
 _PREVIEW_SAMPLES = 16
@@ -31,7 +32,9 @@ _PLACEMENT = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1000
 
 def make_blank(side: Side) -> None:
     scene = empty_cycles_scene(_PREVIEW_SAMPLES)
-    eye = _add_eye(BLANK.name, wire_eyeball(build_eyeball(Anatomy(side)), BLANK.pngs))
+    eye = _add_eye(
+        BLANK.name, wire_eyeball(build_eyeball(Anatomy(side)), BLANK.pngs, USUAL.roughness)
+    )
     eye.data.materials[-1].diffuse_color = (*BLANK.iris_rgb, 1)
     eye.asset_mark()
     about = eye.asset_data

@@ -353,6 +353,10 @@ def replace_eyes(
     iris_scale: float = 1.0,
     keep_eyeballs: bool = False,
     procedural_iris: bool = False,
+    age: float = 30.0,
+    redness: float = 0.3,
+    wetness: float = 0.5,
+    trim: str = "auto",
     progress: Callable[[float], None] | None = None,
 ) -> Fitted:
     """Fit generated eyeballs in place of the character's own, which are hidden.
@@ -364,16 +368,23 @@ def replace_eyes(
     iris_scale: the new irises' size, as a multiple of the old ones'.
     keep_eyeballs: only paint new irises on the character's own eyeballs.
     procedural_iris: draw the irises without ControlEye.
+    age: in years, from 0 to 100.
+    redness, wetness: from 0 to 1.
+    trim: a tear line, a caruncle and a lid shadow. "auto" makes those that the rig lacks, "all"
+        hides its own, and "none" makes none.
     progress: called with 0 to 1. Raising from it cancels.
     """
     character = _whole(character)
-    request = fit.check_choices(seed, color, size_px, iris_scale, procedural_iris)
+    dials = {"age": age, "redness": redness, "wetness": wetness}
+    request = fit.check_choices(
+        seed, color, size_px, iris_scale, procedural_iris, trim=trim, **dials
+    )
     session.start_early()
     sockets = finish(fit.prepare(character, keep_eyeballs=keep_eyeballs))
     eyes = session.make_eyes(request, progress)
     repeatable = freshness.is_repeatable(character, bpy.context.scene)
     fitted = fit.install(
-        character, sockets, eyes, keep_eyeballs=keep_eyeballs, iris_scale=iris_scale
+        character, sockets, eyes, keep_eyeballs=keep_eyeballs, iris_scale=iris_scale, trim=trim
     )
     if repeatable and status(character).state != "fresh":
         with suppress(AddonError):  # the eyes are in, and `status` says that the layer is stale

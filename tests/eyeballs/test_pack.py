@@ -65,7 +65,7 @@ def test_eye_k_is_the_eye_of_its_seed(library):
     assert Pack(9, 10).orders()[3] == Pack(1, 13).orders()[0]
     eye = build_eye(13, size_px=96)
     packed = (library / listed["eyes"][0]["files"]["glb"]).read_bytes()
-    assert meshes_and_maps(packed) == meshes_and_maps(encode_glb(eye.ball, eye.pngs(), {}))
+    assert meshes_and_maps(packed) == meshes_and_maps(encode_glb(eye, eye.pngs(), {}))
 
 
 @pytest.mark.slow

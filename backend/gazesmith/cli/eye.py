@@ -41,6 +41,14 @@ def make(
             metavar="PHOTO", help="Take the colour, and nothing else, from a close-up of an eye."
         ),
     ] = None,
+    age: Annotated[
+        float,
+        typer.Option(
+            metavar="YEARS", help="0 to 100. A child's white is blue, and an old one yellow."
+        ),
+    ] = 30.0,
+    redness: Annotated[float, typer.Option(help="From 0, clear, to 1, bloodshot.")] = 0.3,
+    wetness: Annotated[float, typer.Option(help="From 0, dry, to 1, brimming.")] = 0.5,
     procedural_iris: ProceduralIris = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -60,6 +68,9 @@ def make(
             seed=seed,
             side=which,
             like=like,
+            age=age,
+            redness=redness,
+            wetness=wetness,
             procedural_iris=procedural_iris,
             overwrite=overwrite,
             progress=progress,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from gazesmith.eyeballs.preview import previewer
 from gazesmith_blender.core.outputs import Run
 from gazesmith_eye.anatomy import Side
 from gazesmith_eye.errors import EyeError
-from gazesmith_eye.textures.eye import HEIGHT_RANGE_MM, MADE_BY, Eye, build_eye
+from gazesmith_eye.textures.eye import HEIGHT_RANGE_MM, MADE_BY, USUAL, Eye, build_eye
 from gazesmith_eye.textures.iris import Grower, Iris, grow_iris
 from gazesmith_eye.textures.mesh import MAX_PUPIL_MM, MIN_PUPIL_MM, REST_PUPIL_MM
+from gazesmith_eye.textures.white import Condition
 
 FORMAT, FORMAT_VERSION = "gazesmith-eyeball", 1
 _MAPS = [f"{part}{kind}.png" for part in ("iris", "sclera") for kind in ("", "_normal", "_height")]
@@ -33,6 +35,9 @@ def make_eye(
     seed: int = 0,
     side: Side = "right",
     like: str | os.PathLike[str] | None = None,
+    age: float = USUAL.age,
+    redness: float = USUAL.redness,
+    wetness: float = USUAL.wetness,
     procedural_iris: bool = False,
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda fraction: None,
@@ -41,8 +46,9 @@ def make_eye(
 
     `color` is a name, a hex colour or a heterochromia, as for `gazesmith eye make`; without it the
     seed chooses. `size` is the maps' width in pixels. A seed's two sides make a pair. `like` is a
-    photo of an eye, which gives the colour and nothing else. `procedural_iris` leaves ControlEye
-    out. An earlier eyeball in `output` is replaced, and with `overwrite` whatever is in the way.
+    photo of an eye, which gives the colour and nothing else. `age` is in years, and `redness` and
+    `wetness` are from 0 to 1. `procedural_iris` leaves ControlEye out.
+    An earlier eyeball in `output` is replaced, and with `overwrite` whatever is in the way.
     `progress` is called with the fraction done. Raises GazesmithError.
     """
     photos = [] if like is None else [Path(like)]
@@ -55,8 +61,8 @@ def make_eye(
 
             color = colour_in_photo(*photos)
         with previewer() as draw_preview, refusing_impossible_eyes():
-            grow = iris_grower(procedural_iris)
-            eye = build_eye(seed, color, size, side, lambda done: progress(0.7 * done), grow)
+            how = iris_grower(procedural_iris), Condition(age, redness, wetness)
+            eye = build_eye(seed, color, size, side, lambda done: progress(0.7 * done), *how)
             with ThreadPoolExecutor(2) as pool:
                 drawing, encoding = pool.submit(draw_preview, eye), pool.submit(eye.pngs)
                 from gazesmith_eye.textures.glb import encode_glb  # trimesh loads meanwhile
@@ -66,7 +72,7 @@ def make_eye(
         record = describe_eye(eye, eye_made_by(procedural_iris) | {"preview": renderer})
         for name, content in pngs.items():
             (stage / f"{name}.png").write_bytes(content)
-        (stage / "eye.glb").write_bytes(encode_glb(eye.ball, pngs, record))
+        (stage / "eye.glb").write_bytes(encode_glb(eye, pngs, record))
         (stage / "eyeball.json").write_bytes(json.dumps(record, indent=2).encode() + b"\n")
     progress(1.0)
     return record
@@ -110,6 +116,7 @@ def describe_eye(eye: Eye, made_by: dict[str, str]) -> dict[str, Any]:
         "seed": int(eye.seed),
         "color": eye.colour,
         "side": eye.anatomy.side,
+        **{dial: float(value) for dial, value in asdict(eye.condition).items()},
         "size_px": len(eye.iris.colour),
         "radius_mm": eye.ball.radius_mm,
         "iris_diameter_mm": 2 * eye.ball.iris_radius_mm,

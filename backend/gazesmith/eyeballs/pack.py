@@ -146,7 +146,7 @@ def _make_asset(program: Path | None, order: Order) -> dict[str, bytes]:
     eye = build_eye(order.seed, order.color, order.size_px, order.side, grow=grow)
     pngs = eye.pngs()
     record = make.describe_eye(eye, make.eye_made_by(order.procedural_iris))
-    files = {".glb": encode_glb(eye.ball, pngs, record)}
+    files = {".glb": encode_glb(eye, pngs, record)}
     asset = _describe_asset(order, eye, pngs)
     with Blender(program, watch=stop_if_abandoned) as blender:
         blend, preview = blender.scratch / "eye.blend", blender.scratch / "eye.png"

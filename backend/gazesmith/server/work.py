@@ -69,15 +69,17 @@ def _label(name: str) -> str:
 def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
     from gazesmith.eyeballs.make import eye_made_by, iris_grower, refusing_impossible_eyes
     from gazesmith_eye.textures.eye import build_eye
+    from gazesmith_eye.textures.white import Condition
 
     wanted = request.seed, request.color or None, request.size_px
     grow = iris_grower(request.procedural_iris)
     with refusing_impossible_eyes():
-        left = build_eye(*wanted, "left", lambda done: progress(0.45 * done), grow)
-        right = build_eye(*wanted, "right", lambda done: progress(0.45 * (1 + done)), grow)
+        how = grow, Condition(request.age, request.redness, request.wetness)
+        left = build_eye(*wanted, "left", lambda done: progress(0.45 * done), *how)
+        right = build_eye(*wanted, "right", lambda done: progress(0.45 * (1 + done)), *how)
     made_by = {"gazesmith": __version__, **eye_made_by(request.procedural_iris)}
-    eyeballs = wire_eyeball(left.ball, left.pngs()), wire_eyeball(right.ball, right.pngs())
-    return wire.Eyes(*eyeballs, request.seed, left.colour, made_by)
+    balls = [wire_eyeball(eye.ball, eye.pngs(), eye.condition.roughness) for eye in (left, right)]
+    return wire.Eyes(balls[0], balls[1], request.seed, left.colour, made_by, **vars(left.condition))
 
 
 def make_thumbnails(request: wire.ThumbnailsRequest, progress: Progress) -> tuple[bytes, ...]:
@@ -93,11 +95,13 @@ def make_thumbnails(request: wire.ThumbnailsRequest, progress: Progress) -> tupl
     return tuple(pictures)
 
 
-def wire_eyeball(ball: "Eyeball", pngs: Mapping[str, bytes]) -> wire.Eyeball:
+def wire_eyeball(ball: "Eyeball", pngs: Mapping[str, bytes], roughness: float) -> wire.Eyeball:
     """As the add-on's meshes and materials take it, which is without the height maps."""
     cornea, sclera, iris = (
         wire.Surface(*(array.astype(float) for array in vars(surface).values()))
         for surface in (ball.cornea, ball.sclera, ball.iris)
     )
     maps = {name: png for name, png in pngs.items() if not name.endswith("_height")}
-    return wire.Eyeball(cornea, sclera, iris, ball.dilation_mm.astype(float), ball.ior, maps)
+    return wire.Eyeball(
+        cornea, sclera, iris, ball.dilation_mm.astype(float), ball.ior, maps, roughness
+    )

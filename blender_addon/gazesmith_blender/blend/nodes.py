@@ -1,25 +1,29 @@
-"""Shader nodes, written as nested calls."""
+"""Shader and Geometry Nodes, written as nested calls."""
 
 from typing import Any
 
-from bpy.types import Material, Node, NodeSocket
+import bpy
+from bpy.types import Material, Node, NodesModifier, NodeSocket, NodeTree
 
 _COLUMN_PX, _ROW_PX = 300, 260
 
 
 class Nodes:
-    """Adds nodes to a material, below any that it has."""
+    """Adds nodes to a material or a tree, below any that it has."""
 
-    def __init__(self, material: Material) -> None:
-        if material.node_tree is None:  # before Blender 5
-            material.use_nodes = True
-        self.tree = material.node_tree
+    def __init__(self, owner: Material | NodeTree) -> None:
+        if not isinstance(owner, NodeTree) and owner.node_tree is None:  # before Blender 5
+            owner.use_nodes = True
+        self.tree = owner if isinstance(owner, NodeTree) else owner.node_tree
         self._top = min((node.location.y for node in self.tree.nodes), default=0) - 2 * _ROW_PX
         self._columns: dict[Node, int] = {}
 
     def __call__(self, kind: str, inputs: dict[str | int, Any] | None = None, **set_: Any) -> Node:
-        """An input is a value, a socket, or a node that stands for its first output."""
-        node = self.tree.nodes.new(f"ShaderNode{kind}")
+        """An input is a value, a socket, or a node that stands for its first output.
+
+        A shader node's `kind` goes without its "ShaderNode".
+        """
+        node = self.tree.nodes.new(kind if "Node" in kind else f"ShaderNode{kind}")
         for setting, value in set_.items():
             setattr(node, setting, value)
         column = 0
@@ -42,3 +46,11 @@ class Nodes:
         """0 within `start` of the middle of a map, and 1 beyond `end`."""
         away = self("VectorMath", {0: uv, 1: (0.5, 0.5, 0)}, operation="DISTANCE").outputs["Value"]
         return self("MapRange", {0: away, 1: start, 2: end}, interpolation_type="SMOOTHSTEP")
+
+
+def set_input(modifier: NodesModifier, name: str, value: Any) -> None:
+    identifier = modifier.node_group.interface.items_tree[name].identifier
+    if bpy.app.version < (5, 2):
+        modifier[identifier] = value
+    else:
+        getattr(modifier.properties.inputs, identifier).value = value

@@ -12,7 +12,7 @@ from bpy.types import ID, Object, Scene
 
 _COLLECTIONS = {
     "ACTION": "actions", "COLLECTION": "collections", "IMAGE": "images", "MATERIAL": "materials",
-    "MESH": "meshes", "OBJECT": "objects",
+    "MESH": "meshes", "NODETREE": "node_groups", "OBJECT": "objects",
 }  # fmt: skip
 
 

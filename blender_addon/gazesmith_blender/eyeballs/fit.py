@@ -1,6 +1,7 @@
 """Give a character generated eyes, or take them away. Either finishes, or changes nothing."""
 
 from numbers import Integral, Real
+from typing import Any
 
 import bpy
 import numpy as np
@@ -14,14 +15,23 @@ from ..rig.model import FITTED
 from . import replace, retexture, store
 from .sockets import Socket, measure_sockets
 from .store import Fitted
+from .trim.fit import CHOICES
 
 IRIS_SCALE_RANGE = (0.5, 2.0)
+DIAL_RANGES = {"age": (0, 100), "redness": (0, 1), "wetness": (0, 1)}
 
 Sockets = tuple[Socket, Socket]
 
 
 def check_choices(
-    seed: int, color: str | None, size_px: int, iris_scale: float, procedural_iris: bool
+    seed: int,
+    color: str | None,
+    size_px: int,
+    iris_scale: float,
+    procedural_iris: bool,
+    *,
+    trim: str,
+    **dials: float,
 ) -> EyesRequest:
     """The backend knows the colours, and the ranges of the seed and the size."""
     for name, value in (("seed", seed), ("size", size_px)):
@@ -29,10 +39,15 @@ def check_choices(
             raise AddonError(f"The {name} is {value!r}. It must be a whole number.")
     if not isinstance(color, str | None):
         raise AddonError(f'The colour is {color!r}. It must be text, such as "green" or "#5b7f3a".')
-    low, high = IRIS_SCALE_RANGE
-    if not (isinstance(iris_scale, Real) and low <= iris_scale <= high):
-        raise AddonError(f"The iris's scale is {iris_scale!r}. It must be from {low} to {high}.")
-    return EyesRequest(int(seed), color or "", int(size_px), bool(procedural_iris))
+    ranges = {"iris's scale": IRIS_SCALE_RANGE} | DIAL_RANGES
+    for name, amount in ({"iris's scale": iris_scale} | dials).items():
+        low, high = ranges[name]
+        if not (isinstance(amount, Real) and low <= amount <= high):
+            raise AddonError(f"The {name} is {amount!r}. It must be from {low} to {high}.")
+    if trim not in CHOICES:
+        raise AddonError(f'The trim is {trim!r}. It must be "auto", "all" or "none".')
+    amounts = {name: round(float(amount), 6) for name, amount in dials.items()}
+    return EyesRequest(int(seed), color or "", int(size_px), bool(procedural_iris), **amounts)
 
 
 def prepare(character: Object, *, keep_eyeballs: bool) -> Steps[Sockets]:
@@ -50,26 +65,35 @@ def prepare(character: Object, *, keep_eyeballs: bool) -> Steps[Sockets]:
             if keep_eyeballs:
                 retexture.check_paintable(character, part)
             else:
-                replace.check_maskable(part)
+                store.check_maskable(part)
     return sockets
 
 
 def install(
-    character: Object, sockets: Sockets, eyes: Eyes, *, keep_eyeballs: bool, iris_scale: float
+    character: Object,
+    sockets: Sockets,
+    eyes: Eyes,
+    *,
+    keep_eyeballs: bool,
+    iris_scale: float,
+    trim: str,
 ) -> Fitted:
     """Put eyes in sockets that were just measured, in place of any that we fitted before."""
     # The two old irises may have been measured a little apart.
     old_radius = np.mean([socket.iris_radius for socket in sockets])
     radius = float(np.clip(iris_scale * old_radius, *replace.IRIS_RANGE))
     sides = [(sockets[0], eyes.left, ".L"), (sockets[1], eyes.right, ".R")]
+    whites: tuple[Any, ...]
     if keep_eyeballs:
         holders, notes = retexture.give_irises(character, sides, radius), list[str]()
+        whites = ()
     else:
-        holders, notes = replace.give_eyeballs(character, sides, radius)
+        holders, parts, notes = replace.give_eyeballs(character, sides, eyes, radius, trim)
+        whites = eyes.age, eyes.redness, eyes.wetness, tuple(parts)
     if not all(socket.iris_seen for socket in sockets):
         notes.insert(0, "The old irises could not be made out, so the size of the new is a guess.")
 
-    fitted = Fitted(eyes.seed, eyes.color, keep_eyeballs, tuple(notes), eyes.made_by)
+    fitted = Fitted(eyes.seed, eyes.color, keep_eyeballs, tuple(notes), eyes.made_by, *whites)
     record = store.to_json(fitted)
     for holder in holders:
         holder[store.IRISES if keep_eyeballs else FITTED] = record

@@ -1,21 +1,25 @@
 """Materials in which the iris is lit and refracted, in Cycles and in EEVEE, with no caustics."""
 
 from contextlib import ExitStack
+from typing import Any
 from zlib import crc32
 
 import bpy
 import numpy as np
-from bpy.types import Image, Material, Node
+from bpy.types import Image, Material, Node, Object
 
-from ..blend.arrays import pixels_of
+from ..blend.arrays import pixels_of, points_of
 from ..blend.curves import add_driver
 from ..blend.nodes import Nodes
+from ..blend.objects import evaluated
 from ..blend.undo import temporary
 from ..protocol.wire import Eyeball
 from .store import MADE
 
 _WET = 0.04  # the tear film's roughness: at 0, Cycles finds a small lamp's glint only by chance
-_LIMBUS = 0.9  # of the cornea's radius, from where it clouds into the white
+_LIMBUS = 0.86  # of the cornea's radius, from where it clouds into the white
+_SCATTER = (0.085, 0.055, 0.042)  # how far red, green and blue soak into the white, in its radii
+_RADIUS = "Eyeball radius"
 _VIEWPORT_WHITE = (0.8, 0.76, 0.73, 1.0)
 
 
@@ -28,7 +32,7 @@ def eyeball_materials(eyeball: Eyeball, suffix: str, undo: ExitStack) -> list[Ma
     _shade_cornea(cornea, eyeball, maps)
 
     node = Nodes(sclera)
-    node("OutputMaterial", {"Surface": _white(node, eyeball, maps)})
+    node("OutputMaterial", {"Surface": _white(node, eyeball, maps, scatters=True)})
     sclera.diffuse_color, sclera.roughness = _VIEWPORT_WHITE, 0.2
 
     node = Nodes(iris)
@@ -36,6 +40,14 @@ def eyeball_materials(eyeball: Eyeball, suffix: str, undo: ExitStack) -> list[Ma
     solid_srgb = np.median(pixels_of(maps["iris"]).reshape(-1, 4)[::97], axis=0)  # for Solid mode
     iris.diffuse_color, iris.roughness = solid_srgb**2.2, 1.0
     return [cornea, sclera, iris]
+
+
+def scale_scattering(eyeball: Object) -> None:
+    """Tell the materials an eyeball's size in its own space, as Blender scatters in the world's."""
+    radius = np.ptp(points_of(evaluated(eyeball).data), axis=0).min() / 2
+    for material in eyeball.data.materials:
+        if size := material.node_tree.nodes.get(_RADIUS):
+            size.outputs[0].default_value = radius
 
 
 def new_material(name: str, undo: ExitStack) -> Material:
@@ -62,15 +74,13 @@ def pack_maps(eyeball: Eyeball, names: list[str], suffix: str, undo: ExitStack) 
 
 def iris_shader(node: Nodes, maps: dict[str, Image], uv_map: str, *, wet: bool) -> Node:
     """Behind a cornea an iris is matte: its highlights would reach the camera as caustics."""
-    inputs = _painted(node, maps, "iris", uv_map)
+    inputs = painted(node, maps, "iris", uv_map)
     if wet:
         inputs |= {"Coat Weight": 1.0, "Coat Roughness": _WET, "Coat IOR": 1.34}
     return node("BsdfPrincipled", inputs | {"Roughness": 1.0, "Specular IOR Level": 0.0})
 
 
-def _painted(
-    node: Nodes, maps: dict[str, Image], part: str, uv_map: str
-) -> dict[str | int, object]:
+def painted(node: Nodes, maps: dict[str, Image], part: str, uv_map: str) -> dict[str | int, Any]:
     uv = node("UVMap", uv_map=uv_map)
     relief, colour = (
         node("TexImage", {"Vector": uv}, image=maps[name], extension="EXTEND")
@@ -80,9 +90,24 @@ def _painted(
     return {"Base Color": colour, "Normal": node("NormalMap", {"Color": relief}, uv_map=uv_map)}
 
 
-def _white(node: Nodes, eyeball: Eyeball, maps: dict[str, Image]) -> Node:
-    inputs = _painted(node, maps, "sclera", "")
-    return node("BsdfPrincipled", inputs | {"Roughness": 2 * _WET, "IOR": eyeball.ior})
+def _white(node: Nodes, eyeball: Eyeball, maps: dict[str, Image], *, scatters: bool) -> Node:
+    inputs = painted(node, maps, "sclera", "") | {
+        "Roughness": eyeball.roughness,
+        "IOR": eyeball.ior,
+    }
+    if scatters:
+        radius = node("Value", name=_RADIUS, label=_RADIUS)
+        radius.outputs[0].default_value = 0.012
+        across = node("CombineXYZ", {0: radius})
+        across = node("VectorTransform", {0: across}, convert_from="OBJECT", convert_to="WORLD")
+        scale = node("VectorMath", {0: across}, operation="LENGTH").outputs["Value"]
+        inputs |= {
+            "Subsurface Weight": 1.0,
+            "Subsurface Radius": _SCATTER,
+            "Subsurface Scale": scale,
+        }
+    # A random walk would leak out through the cornea.
+    return node("BsdfPrincipled", inputs, subsurface_method="BURLEY")
 
 
 def _shade_cornea(material: Material, eyeball: Eyeball, maps: dict[str, Image]) -> None:
@@ -92,7 +117,10 @@ def _shade_cornea(material: Material, eyeball: Eyeball, maps: dict[str, Image]) 
     glint = node("BsdfAnisotropic", {"Color": (1, 1, 1, 1), "Roughness": _WET})
     fresnel = node("Fresnel", {"IOR": eyeball.ior})
     rim = np.abs(eyeball.cornea.uvs - 0.5).max()
-    cloud, white = node.rising(node("UVMap"), _LIMBUS * rim, rim), _white(node, eyeball, maps)
+    cloud, white = (
+        node.rising(node("UVMap"), _LIMBUS * rim, rim),
+        _white(node, eyeball, maps, scatters=False),
+    )
 
     # Only what looks at the eye is refracted. Light on its way in goes straight: bent, it would be
     # a caustic, which is noise where caustics are on and darkness where they are off.

@@ -1,5 +1,6 @@
 """How an old eyeball is moved, and a new object that is moved in just the same way."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -53,29 +54,18 @@ def origins(bench: Bench, name: str, domain: str) -> Indices:
 def find_mount(findings: Findings, side: int, vertices: Indices, points: Array) -> Mount:
     """`vertices` are an eyeball's on the bench, and `points` the same in the socket's frame."""
     bench, name = findings.bench, findings.bench.owner(vertices[0])
-    copy, own = bench.copy_of(name), vertices - bench.span(name).start
-    numbers = origins(bench, name, "POINT")[own]
+    own = vertices - bench.span(name).start
     weighed = vertices[:: 1 + len(vertices) // _WEIGHED_VERTICES]
     means = {group: total / len(weighed) for group, total in bench.group_weights(weighed).items()}
     weights = {group: mean for group, mean in means.items() if mean > _LEAST_WEIGHT}
 
-    with ExitStack() as undo:
-        for modifier in (each for each in copy.modifiers if each.type in ("ARMATURE", "HOOK")):
-            change(modifier, "show_viewport", False, undo)
-        local = points_of(bench.mesh_of(name))[own].astype(float)
-    placement = _affine(points, local)
-
-    # A Mirror modifier's half moves the other way.
-    stored = points_of(copy.data)[numbers]
-    flips = np.sign(((local - local.mean(0)) * (stored - stored.mean(0))).sum(0))
+    local = unposed(bench, name, own)
+    placement = fit_affine(points, local)
     keys = {}
-    for block in key_blocks(copy):
-        if names.is_ours(block.name) or names.key_role(block.name) == "pupil" or block.mute:
-            continue
-        moves = _coordinates(block)[numbers] - _coordinates(block.relative_key)[numbers]
-        moves *= flips * (weights.get(block.vertex_group, 0.0) if block.vertex_group else 1.0)
+    for block, moves in key_moves(bench, name, own, local):
+        moves *= weights.get(block.vertex_group, 0.0) if block.vertex_group else 1.0
         if np.abs(moves).max() > 2e-3 * np.ptp(local, axis=0).max():
-            keys[block.name] = _affine(points, moves)
+            keys[block.name] = fit_affine(points, moves)
             placement[:3] -= block.value * keys[block.name][:3]
 
     pupils = [shape for shape in findings.rig.shapes if shape.pupil[side] and not shape.scales_iris]
@@ -85,8 +75,34 @@ def find_mount(findings: Findings, side: int, vertices: Indices, points: Array) 
         {group: weight for group, weight in weights.items() if not names.is_ours(group)},
         keys,
         {shape.keys[0]: float(shape.pupil[side]) for shape in pupils},
-        tuple(m.name for m in object_named(name).modifiers if m.type in _BOUND_MODIFIERS),
+        unfollowed_by(name),
     )
+
+
+def unposed(bench: Bench, name: str, own: Indices) -> Array:
+    """Some vertices of an object on the bench, in its own space, before any bone moves them."""
+    with ExitStack() as undo:
+        for modifier in bench.copy_of(name).modifiers:
+            if modifier.type in ("ARMATURE", "HOOK"):
+                change(modifier, "show_viewport", False, undo)
+        return points_of(bench.mesh_of(name))[own].astype(float)
+
+
+def key_moves(
+    bench: Bench, name: str, own: Indices, local: Array
+) -> Iterator[tuple[ShapeKey, Array]]:
+    """How each of the rig's shape keys, without its vertex group, moves those `unposed` points."""
+    copy, numbers = bench.copy_of(name), origins(bench, name, "POINT")[own]
+    # A Mirror modifier's half moves the other way.
+    stored = points_of(copy.data)[numbers]
+    flips = np.sign(((local - local.mean(0)) * (stored - stored.mean(0))).sum(0))
+    for block in key_blocks(copy):
+        if not (names.is_ours(block.name) or names.key_role(block.name) == "pupil" or block.mute):
+            yield block, flips * (_coordinates(block) - _coordinates(block.relative_key))[numbers]
+
+
+def unfollowed_by(name: str) -> tuple[str, ...]:
+    return tuple(m.name for m in object_named(name).modifiers if m.type in _BOUND_MODIFIERS)
 
 
 def mounted(mount: Mount, name: str, mesh: Mesh, undo: ExitStack) -> Object:
@@ -131,11 +147,11 @@ def add_shape_keys(mount: Mount, new: Object, points: Array, dilated: Array, gro
     new.shape_key_add(name="Basis")
     pupil = add_shape_key(new, PUPIL_KEY, transform(mount.placement, dilated))
     pupil.slider_min = -0.5
-    _drive(pupil, {key: gain / growth for key, gain in mount.pupil_keys.items()})
+    drive(pupil, {key: gain / growth for key, gain in mount.pupil_keys.items()})
     for name, moves in mount.keys.items():
         block = add_shape_key(new, name, rest + transform(moves, points))
         block.slider_min, block.slider_max = -10.0, 10.0
-        _drive(block, {Key(mount.name, name): 1.0})
+        drive(block, {Key(mount.name, name): 1.0})
 
 
 def _show_with(old: Object, new: Object) -> None:
@@ -145,7 +161,7 @@ def _show_with(old: Object, new: Object) -> None:
         add_driver(new, switch, hidden=(old, switch))
 
 
-def _drive(block: ShapeKey, gains: dict[Key, float]) -> None:
+def drive(block: ShapeKey, gains: dict[Key, float]) -> None:
     if gains:
         sources = {f"key{n}": value_of(key_block(key)) for n, key in enumerate(gains)}
         terms = (f"{gain:.4f} * key{n}" for n, gain in enumerate(gains.values()))
@@ -156,7 +172,7 @@ def _coordinates(block: ShapeKey) -> Array:
     return read_array(block.data, "co", 3).astype(float)
 
 
-def _affine(points: Array, images: Array) -> Array:
+def fit_affine(points: Array, images: Array) -> Array:
     """The matrix (4, 4) that best takes points to their images."""
     rows = np.linalg.lstsq(np.c_[points, np.ones(len(points))], images, rcond=None)[0].T
     return np.vstack([rows, [0, 0, 0, 1]])

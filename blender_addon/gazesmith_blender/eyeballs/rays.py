@@ -18,7 +18,7 @@ _PICTURE_PX = 81
 _BANDS = 3  # of the picture, a step each
 _LEAST_CONTRAST = 0.1  # between a white and its iris, in sRGB
 _MOST_PIXELS = 4096**2
-_CLEAR_SHADERS = ("BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSPARENT")
+CLEAR_SHADERS = ("BSDF_GLASS", "BSDF_REFRACTION", "BSDF_TRANSPARENT")
 _PAINTED_SHADERS = ("BSDF_PRINCIPLED", "BSDF_DIFFUSE", "EMISSION", "GROUP")
 
 
@@ -80,7 +80,7 @@ def look_at(
 
     found = yield from within(0.0, 0.5, for_each(np.split(np.arange(len(origins)), _BANDS), shoot))
     rays, struck, places = map(np.concatenate, zip(*found, strict=True))
-    colours = _colours(bench, struck, _barycentric(points[bench.triangles[struck]], places))
+    colours = colours_at(bench, struck, barycentric(points[bench.triangles[struck]], places))
 
     yield 0.8
     opaque = np.flatnonzero(colours[:, 3] > 0.5)
@@ -90,11 +90,11 @@ def look_at(
     # A fine mesh has triangles between the rays, so take whole parts less what is clear in them.
     islands = bench.islands[bench.triangles[:, 0]]
     shown = front[np.isin(islands[front], islands[struck[opaque[first]]])]
-    solid = _colours(bench, shown, np.full((len(shown), 3), 1 / 3))[:, 3] > 0.5
+    solid = colours_at(bench, shown, np.full((len(shown), 3), 1 / 3))[:, 3] > 0.5
     return _find_iris(whiteness.reshape(_PICTURE_PX, -1)), shown[solid]
 
 
-def _barycentric(corners: Array, points: Array) -> Array:
+def barycentric(corners: Array, points: Array) -> Array:
     """The weights (N, 3) of points in their triangles (N, 3, 3)."""
     a, b, c = np.moveaxis(corners - points[:, None], 1, 0)
     areas = length(np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)], 1)) + 1e-20
@@ -123,7 +123,7 @@ def _find_iris(whiteness: Array) -> tuple[Array, float] | None:
     return centres[best[0]], float(radii[best[1] + 4])
 
 
-def _colours(bench: Bench, triangles: Indices, weights: Array) -> Array:
+def colours_at(bench: Bench, triangles: Indices, weights: Array) -> Array:
     """sRGB and opacity (N, 4) at barycentric weights (N, 3) in some of the bench's triangles."""
     colours, pixels = np.ones((len(triangles), 4)), cache(pixels_of)
     for name, chosen in bench.by_owner(bench.triangles[triangles, 0]).items():
@@ -146,10 +146,10 @@ def _shade(
     colours = np.tile(_srgb(material.diffuse_color), (len(triangles), 1))
     nodes = material.node_tree.nodes if material.node_tree else ()
     outputs = [node for node in nodes if node.type == "OUTPUT_MATERIAL"]
-    used = [node for output in outputs for node in _upstream(output.inputs["Surface"])]
+    used = [node for output in outputs for node in upstream(output.inputs["Surface"])]
     shader = next((n for kind in _PAINTED_SHADERS for n in used if n.type == kind), None)
-    if any(node.type in _CLEAR_SHADERS[:2] for node in used) or shader is None:
-        return colours * (1, 1, 1, not any(node.type in _CLEAR_SHADERS for node in used))
+    if any(node.type in CLEAR_SHADERS[:2] for node in used) or shader is None:
+        return colours * (1, 1, 1, not any(node.type in CLEAR_SHADERS for node in used))
 
     def blended(values: Array, per: str) -> Array:
         corners = read_ints(mesh.loop_triangles, per, 3)[triangles]
@@ -160,7 +160,7 @@ def _shade(
     sockets = [socket for socket in shader.inputs if socket.type == "RGBA"]
     if sockets and not sockets[0].is_linked:
         colours[:] = _srgb(sockets[0].default_value)
-    for node in _upstream(sockets[0]) if sockets else ():
+    for node in upstream(sockets[0]) if sockets else ():
         image = node.image if node.type == "TEX_IMAGE" else None
         if uv_map and image and image.channels == 4 and 0 < np.prod(image.size) <= _MOST_PIXELS:
             uvs = blended(read_array(uv_map.data, "uv", 2), "loops")
@@ -177,7 +177,7 @@ def _shade(
     return colours
 
 
-def _upstream(socket: NodeSocket) -> Iterator[Node]:
+def upstream(socket: NodeSocket) -> Iterator[Node]:
     """The nodes that feed a socket, nearest first."""
     nodes = [link.from_node for link in socket.links]
     for node in nodes:

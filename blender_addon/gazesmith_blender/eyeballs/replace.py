@@ -12,15 +12,14 @@ from mathutils import Vector
 from ..blend.arrays import set_triangles, write_array
 from ..blend.objects import copy_shape_animation, joints_of, object_named
 from ..blend.undo import temporary
-from ..core.errors import AddonError
 from ..protocol.performance import Array
-from ..protocol.wire import Eyeball, Surface
+from ..protocol.wire import Eyeball, Eyes, Surface
 from ..rig.geometry import length, transform, unit
 from . import store
-from .materials import eyeball_materials
+from .materials import eyeball_materials, scale_scattering
 from .mount import add_shape_keys, mounted
 from .sockets import Side, Socket
-from .store import HIDDEN
+from .trim.fit import give_trim
 
 IRIS_RANGE = (0.15, 0.85)  # the limbus's radius, in eyeball radii
 _LID_MARGIN = 0.985  # of the room behind the lids
@@ -31,43 +30,42 @@ _TEAR_RAD = 0.14  # tears round the crease at the limbus over this much of the w
 _READS_SURFACE = {"SHRINKWRAP": "target", "BOOLEAN": "object", "DATA_TRANSFER": "object"}
 
 
-def check_maskable(part: Object) -> None:
-    """Hiding vertices would undo the binding of any mesh that rides on this one."""
-    for obj in bpy.context.scene.objects:
-        for modifier in obj.modifiers:
-            if modifier.type == "SURFACE_DEFORM" and modifier.target == part:
-                raise AddonError(
-                    f'"{obj.name}" is bound to "{part.name}" by Surface Deform, which hiding the '
-                    "old eyeballs would break. Separate them from that mesh and bind it again, "
-                    "or replace only the irises."
-                )
-
-
 def give_eyeballs(
-    character: Object, sides: list[Side], iris_radius: float
-) -> tuple[list[ID], list[str]]:
-    """The new eyeballs, and sentences on what the user should know of them."""
+    character: Object, sides: list[Side], eyes: Eyes, iris_radius: float, trim: str
+) -> tuple[list[ID], list[str], list[str]]:
+    """The new eyeballs, the parts of their trim, and sentences on what the user should know."""
+    eyeballs, trims = [], []
     with ExitStack() as undo:
-        eyeballs = [_add_eyeball(*side, iris_radius, undo) for side in sides]
+        for socket, eyeball, suffix in sides:
+            fitted = _fit_eyeball(eyeball, iris_radius, socket.room)
+            eyeballs.append(_add_eyeball(socket, fitted, suffix, undo))
+            trims.append(give_trim(socket, fitted, eyeballs[-1], eyes, suffix, trim, undo))
         notes = store.set_up_rendering(bpy.context.scene, undo)
         undo.pop_all()
+    bpy.context.view_layer.update()
     _keep_pupils(store.eyeballs_of(character), eyeballs)
-    store.clear(character)
+    made = [*eyeballs, *(each.made for each in trims if each.made)]
+    store.clear(character, keep=made)
     sockets = [socket for socket, _, _ in sides]
-    for socket, eyeball in zip(sockets, eyeballs, strict=True):
-        _hide_old(socket)
-        store.tidy_names([eyeball, eyeball.data, *eyeball.data.materials])
+    hidden = [each for socket in sockets for each in socket.vertices.items()]
+    hidden += [(piece.owner, piece.vertices) for each in trims for piece in each.displaced]
+    for name, vertices in hidden:
+        store.hide(object_named(name), vertices)
+    for each in made:
+        store.tidy_names([each, each.data, *each.data.materials])
+    for eyeball in eyeballs:
+        scale_scattering(eyeball)
+    notes += [note for each in trims for note in each.notes]
     notes += [
         f'The new eyeballs do not follow the modifier "{name}".'
-        for name in dict.fromkeys(name for each in sockets for name in each.mount.unfollowed)
+        for each in sockets
+        for name in each.mount.unfollowed
     ]
-    return eyeballs, notes + _lost_targets(sockets)
+    parts = list(dict.fromkeys(part for each in trims for part in each.parts))
+    return eyeballs, parts, list(dict.fromkeys(notes)) + _lost_targets(sockets)
 
 
-def _add_eyeball(
-    socket: Socket, eyeball: Eyeball, suffix: str, iris_radius: float, undo: ExitStack
-) -> Object:
-    fitted = _fit_eyeball(eyeball, iris_radius, socket.room)
+def _add_eyeball(socket: Socket, fitted: Eyeball, suffix: str, undo: ExitStack) -> Object:
     materials = eyeball_materials(fitted, suffix, undo)
     mesh = eyeball_mesh(f"Eyeball{suffix}", fitted, socket.mount.placement, materials)
     new = mounted(socket.mount, f"Eyeball{suffix}", temporary(mesh, undo), undo)
@@ -102,23 +100,8 @@ def eyeball_mesh(name: str, eyeball: Eyeball, placement: Array, materials: list[
     return mesh
 
 
-def _hide_old(socket: Socket) -> None:
-    """A mask goes last in the stack, where it disturbs no modifier that counts vertices."""
-    for name, vertices in socket.vertices.items():
-        part = object_named(name)
-        active = part.vertex_groups.active_index
-        group = part.vertex_groups.get(HIDDEN) or part.vertex_groups.new(name=HIDDEN)
-        group.add(vertices.tolist(), 1.0, "REPLACE")
-        group.lock_weight = True  # or Normalize All would share it with the bones
-        part.vertex_groups.active_index = max(active, 0)
-        if HIDDEN not in part.modifiers:
-            mask = part.modifiers.new(HIDDEN, "MASK")
-            mask.vertex_group, mask.invert_vertex_group, mask.threshold = group.name, True, 0.5
-
-
 def _keep_pupils(earlier: list[Object], eyeballs: list[Object]) -> None:
     """Hand the resting size and the keys of each earlier pupil to the eyeball in its place."""
-    bpy.context.view_layer.update()
     for old in (each for each in earlier if each.data.shape_keys):
         new = eyeballs[np.argmin([(_apex(each) - _apex(old)).length for each in eyeballs])]
         copy_shape_animation(old.data.shape_keys, new.data.shape_keys)

@@ -19,9 +19,12 @@ from ..rig import geometry
 from ..rig.geometry import Indices, length, transform
 from ..rig.probe import Findings, examine, on_bench
 from ..rig.probe.bench import Bench
+from ..rig.probe.opening import Opening, find_openings
 from ..rig.stage import stage
 from . import rays, store
 from .mount import Mount, find_mount, origins
+from .trim.lids import Lids, copy_lids
+from .trim.own import Piece, find_pieces
 
 _FACING = np.array([[-1.0, 0, 0], [0, 0, 1], [0, 1, 0]])  # a socket's axes in the head's frame
 _HUMAN_IRIS = 5.9 / 63  # its radius, in eye separations
@@ -51,6 +54,8 @@ class Socket:
     vertices: dict[str, Indices]  # the old eyeball, and any shell over it
     patches: dict[str, Patch]
     mount: Mount
+    lids: Lids | None
+    pieces: tuple[Piece, ...]  # which may be the rig's own trim
 
 
 Side = tuple[Socket, Eyeball, str]  # with the eye that is to go in it, and ".L" or ".R"
@@ -65,11 +70,13 @@ def measure_sockets(character: Object) -> Steps[tuple[Socket, Socket]]:
             bench = on_bench(scratch, character, manual, editable=True, without=fitted)
         findings = yield from within(0.0, 0.6, examine(bench, manual))
         shut = _shut_points(findings)
-        left = yield from within(0.6, 0.8, _measure(findings, 0, shut))
-        return left, (yield from within(0.8, 1.0, _measure(findings, 1, shut)))
+        finding = find_openings(bench, findings.balls, [shut - bench.points])
+        openings = yield from within(0.6, 0.6, finding)
+        left = yield from within(0.6, 0.8, _measure(findings, 0, shut, openings[0]))
+        return left, (yield from within(0.8, 1.0, _measure(findings, 1, shut, openings[1])))
 
 
-def _measure(findings: Findings, side: int, shut: Array) -> Steps[Socket]:
+def _measure(findings: Findings, side: int, shut: Array, opening: Opening | None) -> Steps[Socket]:
     yield 0.0
     bench, ball = findings.bench, findings.balls[side]
     frame = None if ball.flat else _ball_frame(bench, ball.vertices)
@@ -96,7 +103,10 @@ def _measure(findings: Findings, side: int, shut: Array) -> Steps[Socket]:
             turn = geometry.rotation(np.array([-centre[1], centre[0], 0]))
             frame = frame @ geometry.affine(turn, np.zeros(3))
 
-    points = _within(bench.points, frame)
+    points, shut = _within(bench.points, frame), _within(shut, frame)
+    skin = opening.skin if opening else bench.triangles[:0]
+    lids = copy_lids(bench, skin[~np.isin(skin, vertices).any(1)], points, shut)
+    yield 0.95
     # The largest part carries the new eye: an iris or a cornea may be an object of its own.
     eyeball = np.intersect1d(ball.vertices, vertices)
     parts = [eyeball[chosen] for chosen in bench.by_owner(eyeball).values()]
@@ -104,13 +114,15 @@ def _measure(findings: Findings, side: int, shut: Array) -> Steps[Socket]:
     return Socket(
         iris_radius=radius,
         iris_seen=iris is not None,
-        room=_room(bench, points, _within(shut, frame), vertices),
+        room=_room(bench, points, shut, vertices),
         vertices={
             name: np.unique(origins(bench, name, "POINT")[vertices[each] - bench.span(name).start])
             for name, each in bench.by_owner(vertices).items()
         },
         patches=_patches(bench, points, shown, points[vertices, 2].max()),
         mount=find_mount(findings, side, main, points[main]),
+        lids=lids,
+        pieces=find_pieces(bench, points, np.union1d(vertices, skin)),
     )
 
 

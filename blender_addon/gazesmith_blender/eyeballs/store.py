@@ -7,7 +7,7 @@ add-on.
 
 import json
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 
@@ -22,9 +22,9 @@ from ..core.errors import AddonError
 from ..layer.store import FORMAT_VERSION, check_version
 from ..rig.find import parts_of
 from ..rig.geometry import Indices
-from ..rig.model import FITTED, OWN_PREFIX
+from ..rig.model import FITTED, OWN_PREFIX, TRIM
 
-MADE = "gazesmith_made"  # on our materials and images
+MADE = "gazesmith_made"  # on our materials, images and node groups
 FORMER = "gazesmith_former"  # on a material with a new iris: the one that its faces had
 HIDDEN = f"{OWN_PREFIX} old eyes"  # a vertex group, and the Mask modifier that hides it
 IRISES = "gazesmith_irises"  # on a retextured mesh, as FITTED is on a new eyeball
@@ -39,8 +39,12 @@ _LEAST = {
     "eevee.use_raytracing": (True, "EEVEE's Raytracing is now on, for the corneas to refract."),
     "cycles.max_bounces": (2, f"Cycles' total bounces are now 2, {_OR_BLACK}"),
     "cycles.transmission_bounces": (2, f"Cycles' transmission bounces are now 2, {_OR_BLACK}"),
-    "cycles.transparent_max_bounces": (4, f"Cycles' transparent bounces are now 4, {_OR_BLACK}"),
+    "cycles.transparent_max_bounces": (
+        16,
+        "Cycles' transparent bounces are now 16, for the lid trim to show behind lashes.",
+    ),
 }
+_RAISED_BY_0_2_0 = {"cycles.transparent_max_bounces": 4}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,11 @@ class Fitted:
     retextured: bool  # it has kept its own eyeballs
     notes: tuple[str, ...]
     made_by: dict[str, str]
+    # Release 0.2.0 recorded none of the rest.
+    age: float | None = None
+    redness: float | None = None
+    wetness: float | None = None
+    trim: tuple[str, ...] = ()  # which of "lid shadow", "caruncle" and "tear line" are ours
 
     @property
     def summary(self) -> str:
@@ -71,7 +80,7 @@ def fitted_to(character: Object) -> Fitted | None:
         stored = json.loads(text)
         check_version(stored.pop("version"))
         del stored["uid"]
-        return Fitted(**stored | {"notes": tuple(stored["notes"])})
+        return Fitted(**stored | {name: tuple(stored.get(name, ())) for name in ("notes", "trim")})
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise AddonError(
             f'The record of the eyes of "{character.name}" is damaged. Delete the custom '
@@ -100,6 +109,30 @@ def require_local(part: Object) -> None:
         raise AddonError(f'"{part.name}" is being edited. Go to Object Mode, then try again.')
 
 
+def check_maskable(part: Object) -> None:
+    """Hiding vertices would undo the binding of any mesh that rides on this one."""
+    for obj in bpy.context.scene.objects:
+        for modifier in obj.modifiers:
+            if modifier.type == "SURFACE_DEFORM" and modifier.target == part:
+                raise AddonError(
+                    f'"{obj.name}" is bound to "{part.name}" by Surface Deform, which hiding the '
+                    "old eyeballs would break. Separate them from that mesh and bind it again, "
+                    "or replace only the irises."
+                )
+
+
+def hide(part: Object, vertices: Indices) -> None:
+    """A mask goes last in the stack, where it disturbs no modifier that counts vertices."""
+    active = part.vertex_groups.active_index
+    group = part.vertex_groups.get(HIDDEN) or part.vertex_groups.new(name=HIDDEN)
+    group.add(vertices.tolist(), 1.0, "REPLACE")
+    group.lock_weight = True  # or Normalize All would share it with the bones
+    part.vertex_groups.active_index = max(active, 0)
+    if HIDDEN not in part.modifiers:
+        mask = part.modifiers.new(HIDDEN, "MASK")
+        mask.vertex_group, mask.invert_vertex_group, mask.threshold = group.name, True, 0.5
+
+
 @contextmanager
 def set_aside(character: Object) -> Iterator[None]:
     """Show the character's own eyes for a while."""
@@ -123,9 +156,9 @@ def eyeballs_of(character: Object) -> list[Object]:
     return [part for part in _meshes(character) if FITTED in part]
 
 
-def clear(character: Object) -> None:
-    """Delete our eyeballs and irises, and show the character's own."""
-    parts = _meshes(character)
+def clear(character: Object, keep: Collection[Object] = ()) -> None:
+    """Delete our eyeballs, trim and irises, and show the character's own."""
+    parts = [part for part in _meshes(character) if part not in keep]
     for part in parts:
         if mask := _mask_of(part):
             part.modifiers.remove(mask)
@@ -138,8 +171,8 @@ def clear(character: Object) -> None:
             part.vertex_groups.active_index = min(active, len(part.vertex_groups) - 1)
         if IRISES in part.data:
             _clear_irises(part)
-    for eyeball in [part for part in parts if FITTED in part]:
-        _delete_eyeball(eyeball)
+    for made in [part for part in parts if FITTED in part or TRIM in part]:
+        _delete(made)
 
 
 def tidy_names(made: list[ID]) -> None:
@@ -157,7 +190,8 @@ def set_up_rendering(scene: Scene, undo: ExitStack) -> list[str]:
     for path, (least, _) in _LEAST.items():
         settings, name = setting_at(scene, path)
         if settings and getattr(settings, name) < least:
-            before[path] = getattr(settings, name)
+            if getattr(settings, name) != _RAISED_BY_0_2_0.get(path) or path not in before:
+                before[path] = getattr(settings, name)
             change(settings, name, least, undo)
     if before:
         scene[_BEFORE] = json.dumps({"version": FORMAT_VERSION, "settings": before})
@@ -171,7 +205,8 @@ def restore_rendering(scene: Scene) -> None:
     before = _before(scene)
     for path, (least, _) in _LEAST.items():
         settings, name = setting_at(scene, path)
-        if path in before and settings and getattr(settings, name) == least:
+        ours = least, _RAISED_BY_0_2_0.get(path)
+        if path in before and settings and getattr(settings, name) in ours:
             setattr(settings, name, before[path])
     del scene[_BEFORE]
 
@@ -211,7 +246,7 @@ def _meshes(character: Object) -> list[Object]:
 
 
 def _is_changed(part: Object) -> bool:
-    return bool(FITTED in part or IRISES in part.data or _mask_of(part))
+    return bool(FITTED in part or TRIM in part or IRISES in part.data or _mask_of(part))
 
 
 def _mask_of(part: Object) -> Modifier | None:
@@ -232,12 +267,15 @@ def _clear_irises(part: Object) -> None:
     del mesh[IRISES]
 
 
-def _delete_eyeball(eyeball: Object) -> None:
-    mesh = eyeball.data
-    for child in eyeball.children:  # or what the animator hung on it would drop to the origin
-        inverse = eyeball.matrix_parent_inverse @ eyeball.matrix_basis @ child.matrix_parent_inverse
-        set_parent(child, eyeball.parent, eyeball, inverse)
-    bpy.data.objects.remove(eyeball)
+def _delete(made: Object) -> None:
+    mesh = made.data
+    for child in made.children:  # or what the animator hung on it would drop to the origin
+        inverse = made.matrix_parent_inverse @ made.matrix_basis @ child.matrix_parent_inverse
+        set_parent(child, made.parent, made, inverse)
+    trees = {getattr(modifier, "node_group", None) for modifier in made.modifiers}
+    bpy.data.objects.remove(made)
+    for tree in [each for each in trees if each and MADE in each and each.users == 0]:
+        bpy.data.node_groups.remove(tree)
     if mesh.users == 0:
         materials = list(mesh.materials)
         bpy.data.meshes.remove(mesh)

@@ -108,6 +108,9 @@ class EyesRequest:
     color: str = ""  # as for `gazesmith eye make`; empty leaves it to the seed
     size_px: int = 1024  # of each square map
     procedural_iris: bool = False  # without ControlEye
+    age: float = 30.0  # in years, from 0 to 100
+    redness: float = 0.3  # from 0, clear, to 1, bloodshot
+    wetness: float = 0.5  # from 0, dry, to 1, brimming
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ class Eyeball:
     dilation_mm: Array  # (N, 3): added to the iris, it opens the pupil from rest to its widest
     ior: float
     pngs: dict[str, bytes]  # iris, iris_normal, sclera and sclera_normal
+    roughness: float = 0.08  # of the white
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,9 @@ class Eyes:
     seed: int
     color: str  # the one asked for, or the one that the seed chose
     made_by: dict[str, str]
+    age: float = EyesRequest.age
+    redness: float = EyesRequest.redness
+    wetness: float = EyesRequest.wetness
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from .geometry import unit
 OWN_PREFIX = "Gazesmith"
 # The custom property of an eyeball that we fitted. It is measured, but is never a joint.
 FITTED = "gazesmith_eyeball"
+# That of the tear line, caruncle and lid shadow that go with one. They are never measured.
+TRIM = "gazesmith_trim"
 
 FOLLOWS = 0.35  # an upper lid that rises this much per degree of gaze follows it by itself
 STEERING_DEG = np.linspace(-45.0, 45.0, 37)  # the turns of an eye joint at which keys are read

@@ -78,6 +78,19 @@ def _colour() -> Any:
     return StringProperty(name="Colour", description=description, **_UNSAVED)
 
 
+def _dial(name: str, description: str, **look: Any) -> Any:
+    (low, high), default = fit.DIAL_RANGES[name], getattr(wire.EyesRequest, name)
+    return FloatProperty(
+        name=name.title(),
+        description=description,
+        default=default,
+        min=low,
+        max=high,
+        **look,
+        **_UNSAVED,
+    )
+
+
 class _Irises:
     seed: _seed()
     procedural_iris: BoolProperty(
@@ -100,6 +113,21 @@ class _Fitting(_Irises):
     keep_eyeballs: BoolProperty(
         name="Irises Only",
         description="Keep the character's own eyeballs, and paint new irises on them",
+        **_UNSAVED,
+    )
+    age: _dial(
+        "age", "In years. A child's whites are blue, and old ones yellow", precision=0, step=100
+    )
+    redness: _dial("redness", "From clear to bloodshot", subtype="FACTOR")
+    wetness: _dial("wetness", "From dry to brimming", subtype="FACTOR")
+    trim: EnumProperty(
+        name="Lid Trim",
+        description="A tear line, a caruncle and a lid shadow",
+        items=[
+            ("auto", "Where Missing", "Make those that the character lacks"),
+            ("all", "All", "Make all three, and hide the character's own"),
+            ("none", "None", "Fit only the eyeballs"),
+        ],
         **_UNSAVED,
     )
 
@@ -145,9 +173,9 @@ class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
     def steps(self, context: Context) -> Steps[str]:
         character = self.find_character(context)
         self.character = character.name
-        request = fit.check_choices(
-            self.seed, self.color, self.size_px, self.iris_scale, self.procedural_iris
-        )
+        choices = self.seed, self.color, self.size_px, self.iris_scale, self.procedural_iris
+        dials = {name: getattr(self, name) for name in fit.DIAL_RANGES}
+        request = fit.check_choices(*choices, trim=self.trim, **dials)
         backend.require()
         session.start_early()
         yield from self._measure(0.0, 0.1)
@@ -160,7 +188,12 @@ class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
         character = self.find_character(bpy.context)
         self._repeatable = freshness.is_repeatable(character, bpy.context.scene)
         fitted = fit.install(
-            character, sockets, eyes, keep_eyeballs=self.keep_eyeballs, iris_scale=self.iris_scale
+            character,
+            sockets,
+            eyes,
+            keep_eyeballs=self.keep_eyeballs,
+            iris_scale=self.iris_scale,
+            trim=self.trim,
         )
         return f"{character.name}: {fitted.summary}"
 

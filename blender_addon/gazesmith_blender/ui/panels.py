@@ -206,14 +206,16 @@ class GAZESMITH_PT_eyes(_Section, Panel):
         widgets.fields(column, choices, "seed", "procedural_iris")
         _draw_gallery(layout, choices)
         widgets.fields(layout.column(), choices, "iris_scale", "size_px", "keep_eyeballs")
+        whites = ("age", "redness", "wetness", "trim")
+        widgets.fields(layout.column(), choices, *whites).active = not choices.keep_eyeballs
 
         row = widgets.tall_row(layout)
         text = "Replace Irises" if choices.keep_eyeballs else "Replace Eyes"
         replace = row.operator("gazesmith.replace_eyes", text=text, icon="HIDE_OFF")
         replace.seed, replace.color = choices.seed, choices.colour_text()
         replace.size_px, replace.iris_scale = int(choices.size_px), choices.iris_scale
-        replace.keep_eyeballs = choices.keep_eyeballs
-        replace.procedural_iris = choices.procedural_iris
+        for name in ("keep_eyeballs", "procedural_iris", *whites):
+            setattr(replace, name, getattr(choices, name))
         if not has_traces(character):
             return
         small = row.row(align=True)

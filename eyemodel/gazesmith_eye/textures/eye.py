@@ -25,14 +25,17 @@ from gazesmith_eye.textures.pigment import (
     to_srgb,
 )
 from gazesmith_eye.textures.sclera import MAP_WIDTH_MM, paint_sclera
+from gazesmith_eye.textures.white import Condition, paint_white
 
 # The number goes up whenever a seed's picture changes.
-MADE_BY = {"iris": "procedural-1", "sclera": "procedural-1"}
+MADE_BY = {"iris": "procedural-1", "sclera": "procedural-2"}
 MAX_SEED = 2**31 - 1
 
 MIN_SIZE_PX, MAX_SIZE_PX = 64, 4096
 HEIGHT_RANGE_MM = -0.25, 0.5  # what black and white mean in a height map
 _FINEST_PX = 384  # smaller maps are drawn at this size and shrunk, so that fibres average out
+
+USUAL = Condition()
 
 Image = NDArray[np.uint8] | NDArray[np.uint16]
 
@@ -52,6 +55,7 @@ class Eye:
     ball: Eyeball
     iris: Maps
     sclera: Maps
+    condition: Condition
 
     def pngs(self) -> dict[str, bytes]:
         """iris, iris_normal, iris_height, and the same three for the sclera."""
@@ -70,16 +74,17 @@ def build_eye(
     side: Side = "right",
     progress: Callable[[float], None] = lambda fraction: None,
     grow: Grower = grow_iris,
+    condition: Condition = USUAL,
 ) -> Eye:
     """The seed decides the pattern and any colour not given. The shape is the mean eye's."""
     anatomy, colour = _check(seed, colour, size_px, side)
     arguments = seed, anatomy, parse_colour(colour, side), size_px
     progress(0.0)
     with ThreadPoolExecutor(1) as pool:
-        sclera = pool.submit(sclera_maps, *arguments)
+        sclera = pool.submit(sclera_maps, *arguments, condition)
         iris = iris_maps(*arguments, grow)
         progress(0.9)
-    return Eye(seed, colour, anatomy, build_eyeball(anatomy), iris, sclera.result())
+    return Eye(seed, colour, anatomy, build_eyeball(anatomy), iris, sclera.result(), condition)
 
 
 def thumbnail(
@@ -138,9 +143,14 @@ def iris_maps(
     return _finish(flat[..., :3], flat[..., 3], 2 * anatomy.iris_radius_mm, size_px)
 
 
-def sclera_maps(seed: int, anatomy: Anatomy, colouring: Colouring, size_px: int) -> Maps:
+def sclera_maps(
+    seed: int, anatomy: Anatomy, colouring: Colouring, size_px: int, condition: Condition = USUAL
+) -> Maps:
     drawn_px = max(size_px, _FINEST_PX)
-    albedo, height_mm = paint_sclera(seed, anatomy, drawn_px, colouring.main == INFRARED)
+    if colouring.main == INFRARED:  # which shows neither blood nor tints
+        albedo, height_mm = paint_sclera(seed, anatomy, drawn_px, infrared=True)
+    else:
+        albedo, height_mm = paint_white(seed, anatomy, drawn_px, condition)
     return _finish(albedo, height_mm, MAP_WIDTH_MM, size_px)
 
 

@@ -7,7 +7,8 @@ import trimesh
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
-from gazesmith_eye.textures.mesh import MIN_PUPIL_MM, Eyeball, dilation_weight
+from gazesmith_eye.textures.eye import Eye
+from gazesmith_eye.textures.mesh import MIN_PUPIL_MM, dilation_weight
 
 TEXTURES = "iris", "iris_normal", "sclera", "sclera_normal"
 _MORPHS = {"pupil_dilate": 0.0, "pupil_constrict": 0.0, "fake_refraction": 1.0}  # first weights
@@ -16,8 +17,9 @@ _METRES = 0.001
 Json = dict[str, Any]
 
 
-def encode_glb(ball: Eyeball, pngs: Mapping[str, bytes], extras: Json) -> bytes:
+def encode_glb(eye: Eye, pngs: Mapping[str, bytes], extras: Json) -> bytes:
     """`pngs` holds `TEXTURES`. `extras` is kept in the file, to say what made it."""
+    ball = eye.ball
     scene = trimesh.Scene(base_frame="root")
     scene.graph.update("eye")
     for name, surface in (("cornea", ball.cornea), ("sclera", ball.sclera), ("iris", ball.iris)):
@@ -50,7 +52,7 @@ def encode_glb(ball: Eyeball, pngs: Mapping[str, bytes], extras: Json) -> bytes:
     def finish(tree: Json) -> None:
         meshes = {mesh["name"]: mesh for mesh in tree["meshes"]}
         _move_morphs(meshes["iris"])
-        materials = _materials(ball.ior)
+        materials = _materials(ball.ior, eye.condition.roughness)
         tree["materials"] = [{"name": name, **material} for name, material in materials.items()]
         for name, mesh in meshes.items():
             mesh["primitives"][0]["material"] = list(materials).index(name)
@@ -74,7 +76,7 @@ def _move_morphs(mesh: Json) -> None:
     mesh["extras"] = {"targetNames": list(_MORPHS)}
 
 
-def _materials(ior: float) -> dict[str, Json]:
+def _materials(ior: float, white_roughness: float) -> dict[str, Json]:
     def painted(name: str, roughness: float) -> Json:
         return {
             "pbrMetallicRoughness": {
@@ -97,7 +99,7 @@ def _materials(ior: float) -> dict[str, Json]:
             },
             "alphaMode": "BLEND",
         },
-        "sclera": painted("sclera", 0.1) | {"extensions": wet},
+        "sclera": painted("sclera", white_roughness) | {"extensions": wet},
         "iris": painted("iris", 1.0)
         | {"extensions": {"KHR_materials_specular": {"specularFactor": 0.0}}},
         "cornea_refracting": {

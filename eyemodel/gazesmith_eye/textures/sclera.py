@@ -4,6 +4,8 @@ Its map shows the whole ball from the front in Lambert's equal-area projection, 
 a point at an angle a from the optical axis lies sin(a / 2) of the way from the centre to the edge.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gazesmith_eye.anatomy import Anatomy
@@ -21,6 +23,21 @@ _THIN = 0.26, 0.18, 0.08  # the dark inside of the eye shows through, round the 
 _FAT = 0.0, 0.025, 0.06
 
 
+class Vessels(NamedTuple):
+    """One layer of them."""
+
+    trunks: int
+    half_width_mm: float
+    depth: float  # of the blood in a trunk
+    root_mm: float = 20  # how far from the map's centre they start
+    crowding: float = 0.27  # toward the eye's corners, from 0 to 0.5
+
+
+def limbus_on_map_mm(anatomy: Anatomy) -> float:
+    limbus = np.array([anatomy.limbus_radii_mm[0], 0, anatomy.limbus_z_mm])
+    return float(sclera_uv(anatomy, limbus)[0] - 0.5) * MAP_WIDTH_MM
+
+
 def sclera_uv(anatomy: Anatomy, points_mm: Field) -> Field:
     """(..., 2), with v up, for points on the sclera in the eye frame."""
     radii_mm, centre_z_mm = anatomy.sclera
@@ -34,22 +51,21 @@ def paint_sclera(
 ) -> tuple[Field, Field]:
     """The map's linear albedo (size, size, 3) and its height in mm, with +y at the top.
 
-    The `finest` vessels take most of the time, and a small infrared map cannot show them.
+    The `finest` vessels take most of the time, and a small infrared map cannot show them. Stored
+    dataset configs rely on a seed giving the same picture.
     """
     redness, warmth = eye_rng(seed, None, "sclera").uniform(0.7, 1.25, 2).tolist()
     rng = eye_rng(seed, anatomy.side, "sclera")
-    limbus = np.array([anatomy.limbus_radii_mm[0], 0, anatomy.limbus_z_mm])
-    limbus_mm = float(sclera_uv(anatomy, limbus)[0] - 0.5) * MAP_WIDTH_MM
-    shape = size_px, size_px
+    limbus_mm, shape = limbus_on_map_mm(anatomy), (size_px, size_px)
 
     def soften(field: Field, mm: float) -> Field:
         return blur(field, *[mm / MAP_WIDTH_MM * size_px] * 2)
 
     surface, deep = np.zeros((2, *shape), np.float32)
-    _grow_vessels(rng, surface, limbus_mm, trunks=20, half_width_mm=0.05, depth=0.7)
+    grow_vessels(rng, surface, limbus_mm, Vessels(trunks=20, half_width_mm=0.05, depth=0.7))
     if finest:
-        _grow_vessels(rng, surface, limbus_mm, trunks=70, half_width_mm=0.022, depth=0.42)
-    _grow_vessels(rng, deep, limbus_mm, trunks=16, half_width_mm=0.13, depth=0.3)
+        grow_vessels(rng, surface, limbus_mm, Vessels(trunks=70, half_width_mm=0.022, depth=0.42))
+    grow_vessels(rng, deep, limbus_mm, Vessels(trunks=16, half_width_mm=0.13, depth=0.3))
     glow, deep = soften(surface, 0.07), soften(deep, 0.08)
     clouds = noise(rng, shape, [(9, 9, 1), (26, 26, 0.7), (80, 80, 0.45)])
     height_mm = 0.008 * noise(rng, shape, [(40, 40, 1), (110, 110, 0.35)])
@@ -80,19 +96,15 @@ def paint_sclera(
     return albedo, height_mm
 
 
-def _grow_vessels(
-    rng: np.random.Generator,
-    canvas: Field,
-    limbus_mm: float,
-    trunks: int,
-    half_width_mm: float,
-    depth: float,
+def grow_vessels(
+    rng: np.random.Generator, canvas: Field, limbus_mm: float, vessels: Vessels
 ) -> None:
     """Trees that wind forward from the back of the eye, most of them from its two corners."""
+    trunks, half_width_mm, depth, start_mm, crowding = vessels
     along = np.linspace(0, 1, _POINTS, dtype=np.float32)
     bearing = 2 * np.pi * (np.arange(trunks) + rng.random(trunks)) / trunks
-    bearing -= 0.27 * np.sin(2 * bearing)
-    root_mm = rng.uniform(19, 21, trunks)
+    bearing -= crowding * np.sin(2 * bearing)
+    root_mm = rng.uniform(start_mm - 1, start_mm + 1, trunks)
     start = root_mm * np.exp(1j * bearing)
     heading = bearing + np.pi + rng.normal(0, 0.12, trunks)
     length_mm = (root_mm - limbus_mm) * rng.uniform(0.95, 1.3, trunks)
@@ -109,7 +121,9 @@ def _grow_vessels(
         widths = width_mm[:, None] * (1 - 0.65 * along)
         # A vessel dives and surfaces on its way, and fades out short of the cornea.
         seen = ramp(along, 1, 0.7) * ramp(waves(rng, count, 6, along), -2.5, 1)
-        seen *= ramp(np.abs(paths) - limbus_mm, -0.5, 3) * ramp(np.abs(paths), 21, 17)
+        seen *= ramp(np.abs(paths) - limbus_mm, -0.5, 3) * ramp(
+            np.abs(paths), start_mm + 1, start_mm - 3
+        )
         paint_vessels(
             canvas,
             (0.5 + np.stack([paths.real, paths.imag], -1) / MAP_WIDTH_MM).astype(np.float32),

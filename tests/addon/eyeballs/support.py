@@ -1,5 +1,8 @@
 """Fitting eyes in a test, and measuring them without the code under test."""
 
+import json
+import struct
+
 import bpy
 import numpy as np
 
@@ -14,9 +17,11 @@ CORNEA, SCLERA, IRIS = range(3)
 OLD_IRIS_DEG = 28
 
 
-def give(character, eyes, keep_eyeballs=False, iris_scale=1.0):
+def give(character, eyes, keep_eyeballs=False, iris_scale=1.0, trim="auto"):
     sockets = finish(fit.prepare(character, keep_eyeballs=keep_eyeballs))
-    return fit.install(character, sockets, eyes, keep_eyeballs=keep_eyeballs, iris_scale=iris_scale)
+    return fit.install(
+        character, sockets, eyes, keep_eyeballs=keep_eyeballs, iris_scale=iris_scale, trim=trim
+    )
 
 
 def paint_irises(character, edge_deg=OLD_IRIS_DEG):
@@ -51,12 +56,19 @@ def pupil_radius(eyeball):
     return np.sort(np.linalg.norm(iris - iris[0], axis=1))[1]
 
 
+def read_glb(path):
+    content = path.read_bytes()
+    return json.loads(content[20 : 20 + struct.unpack_from("<I", content, 12)[0]])
+
+
 def everything():
     """All that eyes could leave behind in a file."""
     facts = inventory()
     scene = bpy.context.scene
-    facts["data"] = [sorted(kind.keys()) for kind in (bpy.data.materials, bpy.data.images)]
+    kinds = bpy.data.materials, bpy.data.images, bpy.data.node_groups
+    facts["data"] = [sorted(kind.keys()) for kind in kinds]
     facts["render"] = [scene.eevee.use_raytracing, scene.cycles.transmission_bounces]
+    facts["render"].append(scene.cycles.transparent_max_bounces)
     facts["stored"] = [name for name in sorted(scene.keys()) if name != "cycles"]
     for obj in bpy.data.objects:
         if obj.type == "MESH":

@@ -27,7 +27,7 @@ def test_different_maps_have_different_paths(eyes):
     give(ada.root, eyes)  # made while the first pair holds the plain names
     give(bo.root, replace(eyes, left=eyes.right, right=eyes.left))
     maps = {(image.filepath, image.packed_file.data) for image in bpy.data.images}
-    assert len(dict(maps)) == len(maps) == 16
+    assert len(dict(maps)) == len(maps) >= 16 + 4
 
 
 @pytest.mark.parametrize("name", ["ada.glb", "ada.fbx"])

@@ -1,8 +1,6 @@
 """Generated eyes with the rest of the product: the server, the layer, files and the operators."""
 
 import io
-import json
-import struct
 
 import numpy as np
 import pytest
@@ -10,7 +8,7 @@ from PIL import Image
 
 bpy = pytest.importorskip("bpy", reason="needs the blender extra")
 
-from addon.eyeballs.support import everything, give, new_eyeballs, pupil_radius
+from addon.eyeballs.support import everything, give, new_eyeballs, pupil_radius, read_glb
 from addon.layer.support import looking_character, over_frames, perform
 from gazesmith_blender import api
 from gazesmith_blender.connection import session
@@ -26,11 +24,6 @@ SMALL = {"seed": 3, "size_px": 64}
 
 def left_eye():
     return over_frames(world_vertices, new_eyeballs()[0], FRAMES)
-
-
-def read_glb(path):
-    content = path.read_bytes()
-    return json.loads(content[20 : 20 + struct.unpack_from("<I", content, 12)[0]])
 
 
 @pytest.mark.parametrize(
@@ -67,7 +60,7 @@ def test_pupils_follow_the_take_through_a_bake_an_export_and_a_reopening(eyes, t
         bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "ada.blend"), use_scripts=False)
         assert np.abs(left_eye() - layered).max() < 1e-6
         maps = [(bool(image.packed_file), image.size[0]) for image in bpy.data.images]
-        assert maps == [(True, 128)] * 8
+        assert sorted(maps) == [(True, 128)] * 8 + [(True, 256)] * 4
     finally:
         gazesmith_blender.register()
 

@@ -15,7 +15,7 @@ from ...blend.objects import object_named, require_not_editing
 from ...core.errors import AddonError
 from ...core.steps import Steps, finish, within
 from ..find import parts_of
-from ..model import Manual, Rig
+from ..model import TRIM, Manual, Rig
 from ..scene import resolve
 from ..stage import Stage, stage
 from . import lids, limits, shapes
@@ -72,7 +72,7 @@ def on_bench(
     for joint in filter(None, (manual.left_eye, manual.right_eye)):
         resolve(joint)
         parts += parts_of(object_named(joint.object))
-    parts = [part for part in dict.fromkeys(parts) if part not in without]
+    parts = [part for part in dict.fromkeys(parts) if part not in without and TRIM not in part]
     if editable:
         _check_editable(parts)
     return Bench(scratch, parts)
