@@ -87,7 +87,7 @@ class WindowState(PropertyGroup):
     set_up_progress: _progress_of(lambda: backend.set_up.task)
 
 
-def _classes() -> list[type]:
+def classes() -> list[type]:
     """Operators, menus, panels and groups of properties, in the order in which they are written."""
     return [
         cls
@@ -100,7 +100,7 @@ def _classes() -> list[type]:
 
 
 def register() -> None:
-    for cls in (*_classes(), WindowState):
+    for cls in (*classes(), WindowState):
         bpy.utils.register_class(cls)
         _undo.callback(bpy.utils.unregister_class, cls)
     WindowManager.gazesmith = PointerProperty(type=WindowState)

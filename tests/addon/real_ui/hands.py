@@ -6,11 +6,13 @@ Blender does not say where its buttons are, so they are found by hovering and as
 
 import os
 import shutil
+import struct
 import subprocess
 import time
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 OUTPUT = Path(os.environ["REAL_UI_OUTPUT"])
 PATIENCE_S = 150
@@ -54,6 +56,14 @@ class Region:
         top = window.height - region.y - region.height
         return region.x, top, region.x + region.width, top + region.height
 
+    def lettering(self):
+        """Which of the region's pixels are as bright as its text."""
+        dump = (OUTPUT / "Xvfb_screen0").read_bytes()
+        header = struct.unpack(">25I", dump[:100])
+        pixels = np.frombuffer(dump, np.uint8, offset=header[0] + 12 * header[19])
+        left, top, right, bottom = self.box
+        return pixels.reshape(header[5], -1, 4)[top:bottom, left:right, 1] > 150
+
     def hover(self, x, y):
         left, top, _, _ = self.box
         xdotool("mousemove", round(left + x), round(top + y))
@@ -86,6 +96,22 @@ class Region:
 def click():
     xdotool("click", 1)
     yield from settle()
+
+
+def drag(region, start, end):
+    yield from region.hover(*start)
+    xdotool("mousedown", 1)
+    for place in np.linspace(start, end, 4):
+        yield from region.hover(*place)
+    xdotool("mouseup", 1)
+    yield from settle()
+
+
+def type_in(text):
+    """Into the field under the mouse."""
+    yield from key("Return")
+    xdotool("type", text)
+    yield from key("Return")
 
 
 def key(*names):

@@ -25,8 +25,8 @@ import gazesmith_blender
 from gazesmith.installation.extension import write_extension
 
 HERE = Path(__file__).resolve().parent
-WIDTH, HEIGHT = 1200, 860
-TIME_LIMIT_S = 1500
+WIDTH, HEIGHT = 1200, 1100
+TIME_LIMIT_S = 3000
 SOURCE_ROOTS = [Path(package.__file__).parents[1] for package in (gazesmith, gazesmith_blender)]
 BUILD_SCENE = """
 import sys, bpy
@@ -41,11 +41,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("output", type=Path, help="a folder for the screenshots")
     parser.add_argument("--blender", default="blender")
+    parser.add_argument("--only", default="", help="the steps to take, with commas between")
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            return click_through(arguments.blender, Path(folder))
+            return click_through(arguments.blender, Path(folder), arguments.only)
         finally:
             for dump in Path(folder).glob("*.xwd"):
                 name, *box = dump.stem.split(".")
@@ -54,7 +55,7 @@ def main():
                 image.save(arguments.output / f"{name}.png", optimize=True)
 
 
-def click_through(blender, folder):
+def click_through(blender, folder, only):
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("GAZESMITH_", "PIP_"))}
     environment = kept | {
         "BLENDER_USER_RESOURCES": str(folder / "blender"),
@@ -62,6 +63,7 @@ def click_through(blender, folder):
         "PIP_NO_INDEX": "1",  # the set-up button is pressed, and must download nothing
         "PIP_CONFIG_FILE": os.devnull,
         "REAL_UI_OUTPUT": str(folder),
+        "REAL_UI_ONLY": only,
         "REAL_UI_BACKEND": sys.executable,
     }
     (folder / "blender").mkdir()

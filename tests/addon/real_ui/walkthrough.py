@@ -14,12 +14,21 @@ from mathutils import Euler
 
 hands = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("hands.py"))))
 ADDON = "bl_ext.user_default.gazesmith"
-api, session, protocol, backend, tasks = (
+api, session, protocol, ui, backend, tasks = (
     importlib.import_module(f"{ADDON}.{name}")
-    for name in ("api", "connection.session", "protocol.performance", "ui.backend", "ui.tasks")
+    for name in (
+        "api",
+        "connection.session",
+        "protocol.performance",
+        "ui",
+        "ui.backend",
+        "ui.tasks",
+    )
 )
 sidebar = hands.Region("VIEW_3D", "UI")
-uncaught = []
+timeline = hands.Region("DOPESHEET_EDITOR", "WINDOW")
+HEADER_PX = 26
+uncaught, opened = [], []
 
 
 def fox():
@@ -72,12 +81,12 @@ def open_the_sidebar():
     sidebar.parts["region"].active_panel_category = "Gazesmith"
     sidebar.parts["region"].tag_redraw()
 
-    timeline = hands.Region("DOPESHEET_EDITOR", "HEADER")
-    yield from timeline.hover(400, -2)
-    window, area, _ = timeline.parts.values()
+    header = hands.Region("DOPESHEET_EDITOR", "HEADER")
+    yield from header.hover(400, -2)
+    window, area, _ = header.parts.values()
     with bpy.context.temp_override(window=window):
-        bpy.ops.screen.area_move(x=400, y=area.y + area.height + 1, delta=60)
-    yield from timeline.hover(400, 60)
+        bpy.ops.screen.area_move(x=400, y=area.y + area.height + 1, delta=80)
+    yield from header.hover(400, 60)
     yield from hands.key("Home")
     bpy.ops.ed.undo_push()
 
@@ -201,27 +210,46 @@ def change_a_key_and_refresh():
     yield from hands.screenshot("window")
 
 
-def section(number):
-    """Open or close one of the sections under the main button. Those above it must be closed."""
-    _, y = yield from sidebar.find("amount", below=112)
-    y += 52 * bool(api.status(fox()).notes)  # that its pupils cannot change, until it has new eyes
-    yield from sidebar.hover(120, y + 95 + 26 * number)
+def headers():
+    """The sidebar's lettering, where the headers have theirs."""
+    yield from sidebar.hover(2, 2)
+    yield 0.5  # a panel slides open
+    yield from hands.settle()
+    return sidebar.lettering()[:, 14:110]
+
+
+def section(title):
+    """Open one of the sections under the main button, which are all closed. Returns its top."""
+    panels = [cls for cls in ui.classes() if hasattr(cls, "bl_parent_id")]
+    titles = [cls.bl_label for cls in panels if cls.bl_parent_id == "GAZESMITH_PT_main"]
+    last_y = np.flatnonzero((yield from headers()).any(axis=1))[-1] - 7  # that of Anonymize
+    top = int(last_y) - HEADER_PX * (len(titles) - titles.index(title))
+    yield from sidebar.hover(120, top)
     yield from hands.click()
-    return y + 95 + 26 * number
+    opened[:] = [(yield from headers())[top - 8 : top + 8]]
+    return top
+
+
+def close_section():
+    """The main panel may have grown since, so its header is found by its looks."""
+    yield from scroll(down=False)
+    rows = np.lib.stride_tricks.sliding_window_view((yield from headers()), opened[0].shape)
+    yield from sidebar.hover(120, (rows != opened[0]).sum(axis=(1, 2, 3)).argmin() + 8)
+    yield from hands.click()
 
 
 def key_an_amount():
-    top = yield from section(0)
+    top = yield from section("Amounts")
     yield from sidebar.find("dials.darts", below=top)
     yield from hands.key("i")
     assert api.dials(fox()).id_data.animation_data.action
     yield from hands.screenshot("amounts", sidebar.box)
     yield from refresh()
-    yield from section(0)
+    yield from close_section()
 
 
 def direct_blinks():
-    top = yield from section(1)
+    top = yield from section("Blinks and Darts")
     bpy.context.scene.frame_set(90)
     yield from sidebar.press("add_event", "blink", across=0.41, below=top)
     yield from refresh()
@@ -233,7 +261,128 @@ def direct_blinks():
     yield from refresh()
     assert not [frame for frame in markers("dart") if 90 <= frame <= 114]
     yield from hands.screenshot("blinks-and-darts", sidebar.box)
-    yield from section(1)
+    yield from close_section()
+
+
+def head_direction():
+    return fox().pose.bones["head"].matrix.to_quaternion()
+
+
+def raise_the_head():
+    bpy.context.scene.frame_set(50)
+    keyed = head_direction()
+    top = yield from section("Amounts")
+    yield from sidebar.find("dials.head", below=top)
+    yield from hands.type_in("1")
+    yield from refresh()
+    assert head_direction().rotation_difference(keyed).angle > 0.02
+    yield from hands.screenshot("head")
+    yield from close_section()
+
+
+def add_note(top, frame, letter):
+    bpy.context.scene.frame_set(frame)
+    yield from sidebar.hover(100, top + HEADER_PX)
+    yield from hands.click()
+    yield from hands.screenshot("add-note")
+    yield from hands.key(letter)
+    return api.notes(fox())[-1]
+
+
+def on_timeline(frame):
+    """Where this frame's marker is."""
+    region = timeline.parts["region"]
+    return region.view2d.view_to_region(frame, 0, clip=False)[0], region.height - 22
+
+
+def write_notes():
+    top = yield from section("Notes")
+    assert (yield from add_note(top, 10, "s")).kind == "style"
+    assert (yield from add_note(top, 100, "m")).kind == "mood"
+    assert (yield from add_note(top, 110, "h")).kind == "contact"
+    assert (yield from add_note(top, 70, "g")).kind == "glance"
+    yield from sidebar.find("size_deg", below=top + 110)
+    yield from hands.type_in("25")
+    yield from sidebar.find("frame_start", below=top + 110)
+    yield from hands.type_in("76")
+    yield from hands.until(lambda: markers("glance left") == [76], "the marker to follow")
+    yield from refresh()
+    yield from sidebar.hover(2, 2)
+    yield from hands.screenshot("notes")
+
+    yield from hands.drag(timeline, on_timeline(10), on_timeline(20))
+    yield from hands.until(lambda: fox().gazesmith.notes[0].frame_start > 12, "the note to follow")
+    assert state() == "stale"
+    yield from hands.key("ctrl+z")
+    assert (api.notes(fox())[0].frame_start, state()) == (10, "fresh")
+    yield from sidebar.press("remove_note", across=0.82, below=top)
+    assert [note.kind for note in api.notes(fox())] == ["style", "mood", "contact"]
+    yield from hands.key("ctrl+z")
+    assert api.notes(fox())[-1].size_deg == 25
+    yield from close_section()
+
+
+def make_a_crowd():
+    api.remove(fox())
+    for obj in bpy.context.scene.objects:
+        obj.select_set(obj == fox() or obj in fox().children_recursive)
+    with bpy.context.temp_override(**sidebar.parts):
+        for step_m in (0.35, -0.7):
+            bpy.ops.object.duplicate()
+            bpy.context.object.location.x += step_m
+        bpy.ops.object.select_all(action="DESELECT")
+    for character in api.characters():
+        character.select_set(True)
+    sidebar.parts["area"].spaces.active.region_3d.view_distance = 1.2
+    bpy.ops.ed.undo_push()
+    top = yield from section("Crowd")
+    yield from sidebar.press("add_crowd", below=top)
+    yield from finish()
+    assert len({each.gazesmith.persona for each in api.characters()}) == 3, tasks.activity.errors
+    bpy.context.view_layer.objects.active = fox()
+    yield from hands.until(lambda: markers("Fox dart"), "the timeline to follow the selection")
+    assert not markers("Fox.001 dart") and not markers("Fox.002 dart")
+    bpy.context.scene.frame_set(50)
+    yield from sidebar.hover(2, 2)
+    yield from hands.screenshot("crowd")
+    bpy.data.objects["Point of Interest"].location.z += 0.5
+    yield from sidebar.press("refresh_all", below=top)
+    yield from finish()
+    assert {api.status(each).state for each in api.characters()} == {"fresh"}
+    yield from close_section()
+
+
+def act_a_dialogue():
+    lines = [(0.3, 2.2, "Fox"), (2.6, 4.0, "Fox.001"), (4.3, 5.8, "Fox.002")]
+    (hands.OUTPUT / "talk.rttm").write_text(
+        "".join(f"SPEAKER a 1 {a} {b - a} <NA> <NA> {who} <NA> <NA>\n" for a, b, who in lines)
+    )
+    top = yield from section("Dialogue")
+    yield from hands.screenshot("dialogue-first", sidebar.box)
+    yield from sidebar.press("choose_dialogue", below=top)
+    yield from choose_file("talk.rttm")
+    yield from hands.until(lambda: api.turns() or tasks.activity.errors, "the dialogue")
+    yield from finish()
+    assert [turn.speaker.name for turn in api.turns()] == [who for *_, who in lines]
+    bpy.context.scene.frame_set(30)
+    yield from sidebar.hover(2, 2)
+    yield from hands.screenshot("dialogue")
+    yield from sidebar.press("edit_turn", "GIVE", "voice=1", across=0.45, below=top)
+    assert state() == "stale"
+    yield from sidebar.press("act_dialogue", across=0.4, below=top - 60)
+    yield from finish()
+    assert (api.turns()[0].speaker.name, state()) == ("Fox.001", "fresh")
+    yield from close_section()
+
+
+def choose_file(name):
+    yield from hands.settle()
+    browser = hands.Region("FILE_BROWSER", "WINDOW")
+    choice = browser.parts["area"].spaces.active.params
+    choice.directory, choice.filename = bytes(hands.OUTPUT), name
+    yield from browser.hover(300, 300)
+    yield from hands.screenshot(f"choosing-{name.partition('.')[2]}")
+    yield from hands.key("Return")
 
 
 def make_a_profile():
@@ -244,25 +393,19 @@ def make_a_profile():
         hands.OUTPUT / "me.csv", table, "%.4f", ",", header="time_s,x_deg,y_deg", comments=""
     )
 
-    top = yield from section(3)
+    top = yield from section("Your Own Profile or Style")
     yield from sidebar.press("choose_recordings", below=top)
-    browser = hands.Region("FILE_BROWSER", "WINDOW")
-    choice = browser.parts["area"].spaces.active.params
-    choice.directory, choice.filename = bytes(hands.OUTPUT), "me.csv"
-    yield from browser.hover(300, 300)
-    yield from hands.key("Return")
+    yield from choose_file("me.csv")
     yield from hands.until(lambda: fox().gazesmith.profile_path or tasks.activity.errors, "it")
     assert Path(fox().gazesmith.profile_path).name == "me.profile.json", tasks.activity.errors
     yield from refresh()
     yield from hands.screenshot("profile", sidebar.box)
-    yield from section(3)
+    yield from close_section()
 
 
 def test_the_rig():
-    top = yield from section(6)
-    yield from scroll(down=True)
-    yield from sidebar.press("sight_lines", below=top)
-    yield from scroll(down=False)
+    top = yield from section("Rig")
+    yield from sidebar.press("sight_lines", below=top + 100)
     assert bpy.context.window_manager.gazesmith.sight_lines
     bpy.context.scene.frame_set(1)
     rest, lid = eye_direction(), fox().pose.bones["lid_upper.L"]
@@ -276,7 +419,7 @@ def test_the_rig():
     assert (eye_direction() - rest).length < 1e-6
     assert state() == "fresh"
     yield from hands.screenshot("rig")
-    yield from section(6)
+    yield from close_section()
 
 
 def scroll(down):
@@ -286,7 +429,7 @@ def scroll(down):
 
 
 def replace_the_eyes():
-    yield from section(5)
+    yield from section("Eyes")
     yield from scroll(down=True)
     yield from sidebar.press("preview_eyes", below=400)
     yield from finish()
@@ -303,20 +446,13 @@ def replace_the_eyes():
     assert (api.fitted_eyes(fox()), state()) == (None, "stale")
     yield from hands.key("ctrl+z")
     assert (api.fitted_eyes(fox()).seed, state()) == (4, "fresh")
-    yield from scroll(down=False)
-    yield from section(5)
+    yield from close_section()
 
 
 def import_a_recording():
     with bpy.context.temp_override(**sidebar.parts):
         bpy.ops.gazesmith.choose_recording("INVOKE_DEFAULT")
-    yield from hands.settle()
-    browser = hands.Region("FILE_BROWSER", "WINDOW")
-    choice = browser.parts["area"].spaces.active.params
-    choice.directory, choice.filename = bytes(hands.OUTPUT), "me.csv"
-    yield from browser.hover(300, 300)
-    yield from hands.screenshot("import")
-    yield from hands.key("Return")
+    yield from choose_file("me.csv")
     yield from hands.until(lambda: state() == "fresh" or tasks.activity.errors, "the import")
     yield from finish()
     assert state() == "fresh", tasks.activity.errors
@@ -338,21 +474,26 @@ def anonymize_a_picture():
 
 
 def bake_undo_and_remove():
-    yield from section(2)
+    yield from section("Attention")
     yield from hands.screenshot("attention", sidebar.box)
-    yield from section(2)
-    top = yield from section(4)
+    yield from close_section()
+    top = yield from section("Range and Keys")
     yield from hands.screenshot("range-and-keys", sidebar.box)
     yield from sidebar.press("bake", below=top)
     yield from finish()
     assert state() == "none"
     yield from hands.key("ctrl+z")
     assert state() == "fresh"
+    yield from close_section()
     yield from sidebar.press("gazesmith.remove", across=0.82)
     assert (state(), markers("dart")) == ("none", [])
 
 
 def walk():
+    if only := os.environ["REAL_UI_ONLY"]:
+        bpy.context.preferences.addons[ADDON].preferences.backend_path = os.environ[
+            "REAL_UI_BACKEND"
+        ]
     for step in (
         open_the_sidebar,
         add_life_without_a_backend,
@@ -364,13 +505,19 @@ def walk():
         change_a_key_and_refresh,
         key_an_amount,
         direct_blinks,
+        raise_the_head,
+        write_notes,
         test_the_rig,
         replace_the_eyes,
         make_a_profile,
         bake_undo_and_remove,
         import_a_recording,
+        make_a_crowd,
+        act_a_dialogue,
         anonymize_a_picture,
     ):
+        if only and step.__name__ not in [*only.split(","), "open_the_sidebar"]:
+            continue
         try:
             yield from step()
             assert not uncaught, "Blender caught an exception"
