@@ -10,6 +10,7 @@ from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import bpy
 from bpy.types import Object
@@ -192,6 +193,7 @@ def forbid(character: Object, kind: str, frame_start: float, frame_end: float) -
     _check_events(kind, frame_start, frame_end)
     frames = sorted((round(frame_start), round(frame_end)))
     ban = settings(character).bans.add()
+    ban.name = uuid4().hex  # an override saves only one of the items that share a name
     ban.kind, ban.frame_start, ban.frame_end = kind, *frames
 
 
@@ -237,6 +239,8 @@ def remove_note(character: Object, note: Note) -> None:
     listed = notes(character)
     del listed[_place_of(note, listed, character)]
     timeline.write_notes(character, bpy.context.scene, listed)
+    if len(notes(character)) > len(listed):
+        raise AddonError(f'"{note.label}" comes from the character\'s library. Remove it there.')
 
 
 def show_markers(character: Object) -> None:
@@ -317,7 +321,7 @@ def add_crowd(
         in its own time, and gets notes that say when, in place of those of an earlier crowd.
         None puts two Empties ahead of them, which can be moved.
     seed: another seed is another crowd.
-    head: the Head amount of those whose own is 0.
+    head: the Head amount of those whose own was never set.
     progress: called with 0 to 1. Raising from it cancels.
     """
     session.start_early()

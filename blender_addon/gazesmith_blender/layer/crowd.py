@@ -140,7 +140,7 @@ def _looks(
 def _cast(
     member: Object, scene: Scene, seed: int, looks: list[Note], head: float, undo: ExitStack
 ) -> None:
-    """The animator's own notes stay, and so does a Head amount that was set or keyed."""
+    """The animator's own notes stay."""
     require_editable(member)
     settings = member.gazesmith
     for name in ("persona", "profile_path", "seed_mark", "seed"):
@@ -153,14 +153,19 @@ def _cast(
     notes = timeline.read_notes(member, scene)
     undo.callback(timeline.write_notes, member, scene, notes)
     timeline.write_notes(member, scene, [note for note in notes if not note.from_crowd] + looks)
+    if head:
+        turn_head_on(member, scene, undo, head)
 
-    is_new, layer = store.layer_of(member) is None, store.ensure_layer(member, scene)
+
+def turn_head_on(character: Object, scene: Scene, undo: ExitStack, amount: float = 1.0) -> None:
+    """Unless the animator has set the amount, even to 0."""
+    is_new, layer = store.layer_of(character) is None, store.ensure_layer(character, scene)
     if is_new:
         undo.callback(layer.delete)
     dials = layer.ensure_dials().gazesmith_dials
-    if not dials.head:
-        undo.callback(setattr, dials, "head", 0.0)
-        dials.head = head
+    if not dials.is_property_set("head"):
+        undo.callback(dials.property_unset, "head")
+        dials.head = amount
 
 
 def _performed(members: Sequence[Object], perform: Perform) -> Steps[list[tuple[Job, Take]]]:

@@ -17,7 +17,7 @@ from ..protocol.dialogue import MAX_SPEAKERS, Soundtrack, Speech, clips_of
 from ..protocol.validation import check_soundtrack
 from ..rig.find import find_characters
 from . import casting, seeds, sound, store, turns
-from .crowd import Perform, perform_together
+from .crowd import Perform, perform_together, turn_head_on
 from .job import Report
 from .notes import FURTHEST_FRAME
 from .sound import Sound
@@ -130,7 +130,7 @@ def _heard(script: Script, scene: Scene, hear: Hear, undo: ExitStack) -> Steps[N
     turns.write(scene, cast, spans, heard)
     for _, obj in cast:
         if obj and store.character_with(obj) == obj:
-            _turn_head_on(obj, scene, undo)
+            turn_head_on(obj, scene, undo)
 
 
 def spoken_turns(scene: Scene) -> tuple[SpokenTurn, ...]:
@@ -247,14 +247,3 @@ def _in_frames(speech: Speech, script: Script, scene: Scene) -> turns.Heard:
         notes=list(speech.notes),
         made_by=speech.made_by,
     )
-
-
-def _turn_head_on(character: Object, scene: Scene, undo: ExitStack) -> None:
-    """Unless the animator has set the amount, even to 0."""
-    is_new, layer = store.layer_of(character) is None, store.ensure_layer(character, scene)
-    if is_new:
-        undo.callback(layer.delete)
-    dials = layer.ensure_dials().gazesmith_dials
-    if not dials.is_property_set("head"):
-        undo.callback(dials.property_unset, "head")
-        dials.head = 1.0

@@ -6,6 +6,7 @@ memory whenever another is added, so none is ever handed out.
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
@@ -234,17 +235,13 @@ def store_notes(character: Object, notes: Iterable[Note]) -> None:
     items, wanted = character.gazesmith.notes, {note.id: note for note in notes}
     for index in reversed(range(len(items))):
         if items[index].id not in wanted:
-            try:
+            with suppress(TypeError):  # an override cannot remove what its library has
                 items.remove(index)
-            except TypeError as error:
-                raise AddonError(
-                    f'The note "{note_of(items[index]).label}" comes from the library that '
-                    f'"{character.name}" is linked from. Remove it there.'
-                ) from error
     places = {stored.id: index for index, stored in enumerate(items)}
     for note in wanted.values():
         stored = items[places[note.id]] if note.id in places else items.add()
-        values = vars(note) | {"has_end": note.frame_end is not None}
+        # An override saves only one of the items that share a name.
+        values = vars(note) | {"name": note.id, "has_end": note.frame_end is not None}
         for name, value in values.items():
             if getattr(stored, name) != value and (name, value) != ("frame_end", None):
                 setattr(stored, name, value)

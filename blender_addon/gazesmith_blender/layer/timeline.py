@@ -49,14 +49,13 @@ def write_notes(character: Object, scene: Scene, notes: list[Note]) -> None:
     """Make these the character's notes, and move their markers, if it shows any."""
     store_notes(character, notes)
     if _token(character, scene):
-        _mark(character, scene, notes)
+        _mark(character, scene, stored_notes(character))
 
 
 def show(character: Object, scene: Scene) -> None:
     """Put the character's markers on the timeline, and in a crowd take the others' off."""
-    notes = read_notes(character, scene)
-    store_notes(character, notes)
-    _mark(character, scene, notes if character.gazesmith.markers != "NONE" else [])
+    store_notes(character, read_notes(character, scene))
+    _mark(character, scene, _marked_notes(character))
     layers = {layer.character: layer for layer in layers_in(scene)}
     noted = [entry.get("character") for entry in scene.get(_MARKED, {}).values()]
     cast = {*layers, *noted} - {None}
@@ -84,12 +83,15 @@ def is_shown(character: Object, scene: Scene) -> bool:
     with suppress(AddonError):
         if layer and markers.folded_by(scene, layer.read().uid) is not None:
             return False
-    notes, token = stored_notes(character), _token(character, scene)
-    wanted = _wanted(character, scene, notes if character.gazesmith.markers != "NONE" else [])
+    token, wanted = _token(character, scene), _wanted(character, scene, _marked_notes(character))
     handles = _handles(scene, token) if token else {}
     return {key: [(m.frame, m.name) for m in found] for key, found in handles.items()} == {
         key: [place] for key, place in wanted.items()
     }
+
+
+def _marked_notes(character: Object) -> list[Note]:
+    return [] if character.gazesmith.markers == "NONE" else stored_notes(character)
 
 
 def _token(character: Object, scene: Scene) -> str | None:

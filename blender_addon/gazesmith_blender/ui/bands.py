@@ -1,4 +1,8 @@
-"""Notes on the timeline: a band for each, and a watch that keeps their markers in step."""
+"""Bands on the timeline for notes and turns, and a watch that keeps the markers in step."""
+
+import colorsys
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import blf
 import bpy
@@ -6,52 +10,63 @@ import gpu
 from bpy.types import Object, Scene
 from gpu_extras.batch import batch_for_shader
 
-from ..core.errors import AddonError
-from ..layer import timeline
-from ..layer.notes import Note
+from ..layer import timeline, turns, voices
 from .subject import shown_character
 from .tasks import activity, redraw
 
 WATCH_EVERY_S = 0.3
-# Each kind's row, from the bottom, and its colour.
-_BANDS = {
+# Each kind's row, from the bottom, and its colour. A dialogue's turns go above them.
+_KINDS = {
     "target": (0, (0.25, 0.55, 0.9)),
     "contact": (0, (0.2, 0.7, 0.6)),
-    "glance": (0, (0.55, 0.75, 1.0)),
-    "style": (1, (0.85, 0.55, 0.2)),
-    "mood": (2, (0.8, 0.35, 0.55)),
+    "glance": (1, (0.55, 0.75, 1.0)),
+    "style": (2, (0.85, 0.55, 0.2)),
+    "mood": (3, (0.8, 0.35, 0.55)),
 }
+_TURNS_ROW = 4
 _MARKERS_PX, _ROW_PX, _TEXT_PX = 43, 15, 10
-_OPACITY = 0.45
+_OPACITY = 0.55
+
+
+class _Band(NamedTuple):
+    row: int
+    colour: tuple[float, float, float]
+    label: str
+    frames: tuple[float, float]
 
 
 def draw() -> None:
-    """The shown character's ranges and glances, just above the markers."""
+    """The shown character's ranges and glances, and the turns, just above the markers."""
     context = bpy.context
     character = context.space_data.show_markers and _directed_character()
-    notes = timeline.read_notes(character, context.scene) if character else []
-    notes = [note for note in notes if note.kind in _BANDS]
-    rows = sorted({_BANDS[note.kind][0] for note in notes})
-    scale = context.preferences.system.ui_scale
-    for note in notes:
-        row, colour = _BANDS[note.kind]
-        bottom = (_MARKERS_PX + _ROW_PX * rows.index(row)) * scale
-        left, right = _edges_px(note, context.scene, context.region)
+    bands = [*_of_notes(character, context.scene), *_of_turns(context.scene)] if character else []
+    rows, scale = sorted({band.row for band in bands}), context.preferences.system.ui_scale
+    view = context.region.view2d
+    for band in bands:
+        bottom = (_MARKERS_PX + _ROW_PX * rows.index(band.row)) * scale
+        left, right = (view.view_to_region(frame, 0, clip=False)[0] for frame in band.frames)
+        left, right = max(left, 0), min(right, context.region.width)
         if left < right:
-            _band((left, bottom, right, bottom + (_ROW_PX - 1) * scale), colour, note.label, scale)
+            box = left, bottom, right, bottom + (_ROW_PX - 1) * scale
+            _paint(box, band.colour, band.label, scale)
 
 
-def _edges_px(note: Note, scene: Scene, region: bpy.types.Region) -> tuple[float, float]:
-    last = scene.frame_end if note.frame_end is None else note.frame_end
-    if note.kind == "glance":
-        last = note.frame_start + note.hold_s * scene.render.fps / scene.render.fps_base
-    left, right = (
-        region.view2d.view_to_region(frame, 0, clip=False)[0] for frame in (note.frame_start, last)
-    )
-    return max(left, 0), min(right, region.width)
+def _of_notes(character: Object, scene: Scene) -> Iterator[_Band]:
+    for note in timeline.read_notes(character, scene):
+        last = scene.frame_end if note.frame_end is None else note.frame_end
+        if note.kind == "glance":
+            last = note.frame_start + note.hold_s * scene.render.fps / scene.render.fps_base
+        if note.kind in _KINDS:
+            yield _Band(*_KINDS[note.kind], note.label, (note.frame_start, last))
 
 
-def _band(box: tuple[float, ...], colour: tuple[float, ...], label: str, scale: float) -> None:
+def _of_turns(scene: Scene) -> Iterator[_Band]:
+    for (voice, start, stop), _ in turns.with_markers(scene):
+        colour = colorsys.hsv_to_rgb(0.28 + 0.382 * voice, 0.55, 0.75)
+        yield _Band(_TURNS_ROW, colour, voices.title(scene, voice), (start, stop))
+
+
+def _paint(box: tuple[float, ...], colour: tuple[float, ...], label: str, scale: float) -> None:
     left, bottom, right, top = box
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     corners = [(left, bottom), (right, bottom), (left, top), (right, top)]
@@ -78,10 +93,7 @@ def watch() -> float:
         return WATCH_EVERY_S
     character, scene = _directed_character(), bpy.context.scene
     if character and not character.library and not timeline.is_shown(character, scene):
-        try:
-            timeline.show(character, scene)
-        except AddonError as error:
-            activity.errors[character.name] = str(error)
+        timeline.show(character, scene)
         redraw()
     return WATCH_EVERY_S
 
@@ -89,5 +101,6 @@ def watch() -> float:
 def _directed_character() -> Object | None:
     """None in a scene that we have not touched, which is not worth searching."""
     names = bpy.context.scene.keys()
-    is_touched = any(name.startswith("gazesmith") for name in names)
+    is_touched = any(name.startswith(("gazesmith_markers", "gazesmith_notes")) for name in names)
+    is_touched |= bool(bpy.context.scene.gazesmith_dialogue.voices)
     return shown_character(bpy.context) if is_touched else None

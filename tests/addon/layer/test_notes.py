@@ -152,3 +152,24 @@ def test_a_bad_note_is_refused_and_leaves_nothing(ada, kind, frames, choices, me
     with pytest.raises(api.AddonError, match=message):
         api.add_note(ada.root, kind, *frames, **choices)
     assert (inventory(), api.notes(ada.root)) == (before, [])
+
+
+def test_a_linked_character_keeps_every_note_and_ban(ada, scene, tmp_path):
+    api.add_note(ada.root, "mood", 5)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "ada.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(str(tmp_path / "ada.blend"), link=True) as (_, linked):
+        linked.objects = ["Ada"]
+    own = linked.objects[0].override_create()
+    bpy.context.scene.collection.objects.link(own)
+    for frame in (10, 20, 30):
+        api.add_note(own, "nod", frame)
+        api.forbid(own, "blink", frame, frame + 1)
+    api.remove_note(own, api.notes(own)[2])
+    with pytest.raises(api.AddonError, match="library"):
+        api.remove_note(own, api.notes(own)[0])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    own = bpy.context.scene.objects["Ada"]
+    assert [note.frame_start for note in api.notes(own)] == [5, 10, 30]
+    assert len(own.gazesmith.bans) == 3
