@@ -1,13 +1,11 @@
 import pytest
 import torch
 
-from gazesmith import GazesmithError
 from gazesmith.capture.pose_network import PoseNetwork
 from gazesmith.capture.segmenter import Segmenter
 from gazesmith.core.weights import load_weights
 from gazesmith.media.pictures import write_picture
 from gazesmith.training.capture import pose, segmenter
-from gazesmith.training.controleye import frames
 from gazesmith.training.loop import Run
 from gazesmith.training.real_eyes import COLUMNS, list_frames
 from support.eye_pictures import eye_picture, outline
@@ -27,12 +25,6 @@ def test_a_recipe_writes_weights_that_load(tmp_path, name, recipe, kind):
     network = kind()
     load_weights(network, tmp_path / f"{name}.safetensors")
     assert all(weights.isfinite().all() for weights in network.parameters())
-
-
-def test_controleyes_recipe_asks_for_labelled_frames(tmp_path):
-    (tmp_path / "index.csv").write_text(f"{','.join(COLUMNS)}\nown,eye.png,a,ir,real,image,,train")
-    with pytest.raises(GazesmithError, match="a mask and both ellipses"):
-        frames.train(Run(tmp_path, tmp_path, 2, 0, torch.device("cpu"), print, print))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -37,7 +37,7 @@ SHAPE = 48, 384  # about as fine as an eye camera sees
 ANATOMY_SHAPE = 96, 768  # the coarsest procedural iris whose fibres average out on the canvas
 GAIN = 5.0  # an image is this many times the logarithm of brightness
 
-STEPS, SPACING, GUIDANCE = 6, 2.0, 1.0
+STEPS, SPACING = 6, 2.0
 _FIBRE_CONTRAST = 0.3  # in infrared, as a power of the procedural albedo
 
 
@@ -127,7 +127,6 @@ def draw_on_canvas(anatomy: Iris, seed: int, side: Side, device: str = "auto") -
         torch.from_numpy(control)[None],
         IrisType.clean,
         steps=STEPS,
-        guidance=GUIDANCE,
         spacing=SPACING,
     )[0, 0].numpy()
 

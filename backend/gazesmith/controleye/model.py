@@ -8,7 +8,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from gazesmith.controleye.network import NO_TYPE, Canvas, ControlEye
+from gazesmith.controleye.network import Canvas, ControlEye
 from gazesmith.controleye.unet import SmallControlEye
 from gazesmith.core.assets import weights_path
 from gazesmith.core.device import choose_device, shrinking
@@ -37,13 +37,18 @@ def load_controleye(canvas: Canvas, device: str = "auto") -> ControlEye:
     return _load(canvas, weights_path(canvas.name), choose_device(device))
 
 
-@cache
-def _load(canvas: Canvas, path: Path, device: torch.device) -> ControlEye:
+def base_of(path: Path) -> Path | None:
+    """The Stable Diffusion folder that these weights steer, if they do."""
     base = None
     # `load_weights` says what is wrong with a file that cannot be read.
     with suppress(OSError, SafetensorError), safe_open(path, "pt") as file:
         base = (file.metadata() or {}).get("stable_diffusion")
-    folder = Path(base) if base else None
+    return Path(base) if base else None
+
+
+@cache
+def _load(canvas: Canvas, path: Path, device: torch.device) -> ControlEye:
+    folder = base_of(path)
     network = shrinking(lambda _: new_controleye(canvas, device, folder), size=1, smallest=1)
     network.made_by = load_weights(network, path) + (" on Stable Diffusion" if folder else "")
     return network
@@ -55,24 +60,17 @@ def sample(
     noise: Tensor,
     control: Tensor,
     eye_type: int,
-    pose: Tensor | None = None,
     *,
     steps: int,
-    guidance: float = 1.0,
     spacing: float = 1.0,
 ) -> Tensor:
     """Images of the noise's shape, (batch, channels, rows, columns), on the CPU.
 
-    Nothing is drawn at random here, so a video that keeps its noise keeps its eye. A `guidance` of
-    1 is none, and costs half as much. A `spacing` above 1 moves the steps toward low noise.
+    Nothing is drawn at random here. A `spacing` above 1 moves the steps toward low noise.
     Stable Diffusion takes the paper's 20 steps if asked for fewer.
     """
     device, count, steps = network.device, len(noise), max(steps, network.min_steps)
-    no_pose = torch.full((count, network.canvas.pose_numbers), torch.nan, device=device)
-    types = torch.full((count,), eye_type, device=device)
-    tokens = network.tokens(types, no_pose if pose is None else pose.to(device))
-    if guidance != 1:
-        tokens = torch.cat([tokens, network.tokens(torch.full_like(types, NO_TYPE), no_pose)])
+    tokens = network.tokens(torch.full((count,), eye_type, device=device))
     control = network.embed_control(control.to(device))
 
     last = len(network.signal) - 1
@@ -81,8 +79,6 @@ def sample(
     latents = network.latent_noise(noise.to(device))
     for step in reversed(range(steps)):
         answer = network(latents, timesteps[step].expand(count).to(device), control, tokens)
-        if guidance != 1:
-            answer = torch.lerp(answer[count:], answer[:count], guidance)
         clean, noise = _separate(latents, answer, network.predicts, signals[step + 1])
         latents = signals[step] ** 0.5 * clean + (1 - signals[step]) ** 0.5 * noise
     return network.decode(latents).cpu()

@@ -7,8 +7,6 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-NO_TYPE = -1  # as an eye type. A pose is left out by making it NaN.
-
 
 @dataclass(frozen=True)
 class Canvas:
@@ -21,10 +19,7 @@ class Canvas:
     fold: int  # squares of this side become channels, which a CPU gets through much faster
     block_channels: tuple[int, ...]  # multiples of 8; each level is half the size of the last
     eye_types: tuple[str, ...]  # in words, which Stable Diffusion's text encoder reads
-    pose_numbers: int = 0  # each scaled to about -1 to 1
     wraps: bool = False  # the last column meets the first
-    noise_shift: float = 1.0  # above 1, more of the training is at high noise
-    fades_noise: bool = False  # the noisier the image, the fainter it is beside the control
 
 
 class ControlEye(nn.Module, ABC):
@@ -60,30 +55,12 @@ class ControlEye(nn.Module, ABC):
         """Done once for all the steps of a sample."""
 
     @abstractmethod
-    def tokens(self, eye_type: Tensor, pose: Tensor) -> Tensor:
-        """What cross-attention reads, from (batch,) types and (batch, pose_numbers) poses."""
+    def tokens(self, eye_type: Tensor) -> Tensor:
+        """What cross-attention reads, from (batch,) types."""
 
     @abstractmethod
     def forward(self, noisy: Tensor, timesteps: Tensor, control: Tensor, tokens: Tensor) -> Tensor:
-        """What it `predicts`. With two batches of tokens, two batches of answers."""
-
-
-class PoseTokens(nn.Module):
-    """A token for each number, since a text encoder would lose the digits."""
-
-    def __init__(self, numbers: int, size: int) -> None:
-        super().__init__()
-        self.which = nn.Parameter(torch.randn(numbers, size))
-        self.slope = nn.Parameter(torch.randn(numbers, size))
-        self.absent = nn.Parameter(torch.randn(numbers, size))
-
-    def forward(self, pose: Tensor) -> Tensor:
-        given = self.which + self.slope * pose.nan_to_num()[..., None]
-        return torch.where(pose.isnan()[..., None], self.absent, given)
-
-
-def repeated(batch: Tensor, times: int) -> Tensor:
-    return batch if times == 1 else torch.cat([batch] * times)
+        """What it `predicts`."""
 
 
 def wrap_columns(network: nn.Module) -> None:

@@ -13,14 +13,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazesmith.controleye.network import (
-    NO_TYPE,
-    Canvas,
-    ControlEye,
-    PoseTokens,
-    repeated,
-    wrap_columns,
-)
+from gazesmith.controleye.network import Canvas, ControlEye, wrap_columns
 from gazesmith.core.errors import GazesmithError
 
 PARTS = "unet", "vae", "text_encoder", "tokenizer", "scheduler"
@@ -33,7 +26,7 @@ class _Frozen:
 
     unet: Any
     vae: Any
-    prompts: Tensor  # the text encoder's reading of no eye type, and then of each
+    prompts: Tensor  # the text encoder's reading of each eye type
 
     def __deepcopy__(self, _: object) -> "_Frozen":
         return self
@@ -64,7 +57,6 @@ class StableControlEye(ControlEye):
         )
         self.control_stem = self.controlnet.controlnet_cond_embedding
         self.controlnet.controlnet_cond_embedding = nn.Identity()  # to do it once for all steps
-        self.pose_tokens = PoseTokens(canvas.pose_numbers, unet.config.cross_attention_dim)
         if canvas.wraps:
             for part in (self, unet, vae):
                 wrap_columns(part)
@@ -91,12 +83,10 @@ class StableControlEye(ControlEye):
         full = functional.interpolate(control, scale_factor=self.canvas.control_shrink)
         return self.control_stem(full)
 
-    def tokens(self, eye_type: Tensor, pose: Tensor) -> Tensor:
-        return torch.cat([self.frozen.prompts[eye_type - NO_TYPE], self.pose_tokens(pose)], 1)
+    def tokens(self, eye_type: Tensor) -> Tensor:
+        return self.frozen.prompts[eye_type]
 
     def forward(self, noisy: Tensor, timesteps: Tensor, control: Tensor, tokens: Tensor) -> Tensor:
-        passes = len(tokens) // len(noisy)
-        noisy, timesteps, control = (repeated(each, passes) for each in (noisy, timesteps, control))
         skips, middle = self.controlnet(noisy, timesteps, tokens, control, return_dict=False)
         return self.frozen.unet(
             noisy,
@@ -130,7 +120,7 @@ def _read(folder: Path, canvas: Canvas, device: torch.device) -> tuple[_Frozen, 
         tokenizer = CLIPTokenizer.from_pretrained(folder / "tokenizer", **local)
         reader: Any = CLIPTextModel.from_pretrained(folder / "text_encoder", **safe)
         words = tokenizer(
-            ["", *canvas.eye_types],
+            list(canvas.eye_types),
             padding="max_length",
             max_length=reader.config.max_position_embeddings,
             truncation=True,

@@ -1,4 +1,4 @@
-"""The ControlEye that ships: a small U-Net and its ControlNet, trained together from scratch.
+"""The diffusion model that ships: a small U-Net and its ControlNet, trained together from scratch.
 
 The layers are those of diffusers' UNet2DConditionModel and ControlNetModel, under the same tensor
 names. They are written out because importing diffusers takes far longer than drawing an eye.
@@ -11,14 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazesmith.controleye.network import (
-    NO_TYPE,
-    Canvas,
-    ControlEye,
-    PoseTokens,
-    repeated,
-    wrap_columns,
-)
+from gazesmith.controleye.network import Canvas, ControlEye, wrap_columns
 
 _TIMESTEPS = 1000
 _TOKEN_SIZE = 64
@@ -43,8 +36,7 @@ class SmallControlEye(ControlEye):
         )
         self.controlnet = _ControlNet(canvas.block_channels)
         self.unet = _UNet(canvas.block_channels, folded)
-        self.type_tokens = nn.Embedding(len(canvas.eye_types) + 1, _TOKEN_SIZE)
-        self.pose_tokens = PoseTokens(canvas.pose_numbers, _TOKEN_SIZE)
+        self.type_tokens = nn.Embedding(len(canvas.eye_types), _TOKEN_SIZE)
         if canvas.wraps:
             wrap_columns(self)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -65,18 +57,12 @@ class SmallControlEye(ControlEye):
     def embed_control(self, control: Tensor) -> Tensor:
         return self.control_stem(control).contiguous(memory_format=torch.channels_last)
 
-    def tokens(self, eye_type: Tensor, pose: Tensor) -> Tensor:
-        return torch.cat([self.type_tokens(eye_type - NO_TYPE)[:, None], self.pose_tokens(pose)], 1)
+    def tokens(self, eye_type: Tensor) -> Tensor:
+        return self.type_tokens(eye_type)[:, None]
 
     def forward(self, noisy: Tensor, timesteps: Tensor, control: Tensor, tokens: Tensor) -> Tensor:
-        if self.canvas.fades_noise:
-            signal = self.signal.to(noisy.device)[timesteps]
-            noisy = noisy * (2 * signal.sqrt()).clamp(max=1)[:, None, None, None]
         image = self.stem(noisy) + control
-        # The ControlNet reads no tokens, so the two passes of a guided step share it.
-        given = image, timesteps, *self.controlnet(image, timesteps)
-        image, timesteps, *residuals = (repeated(each, len(tokens) // len(noisy)) for each in given)
-        return self.unet(image, timesteps, tokens, residuals)
+        return self.unet(image, timesteps, tokens, self.controlnet(image, timesteps))
 
 
 def _cosine_schedule() -> Tensor:

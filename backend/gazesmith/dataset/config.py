@@ -30,7 +30,6 @@ FORMAT_VERSION = 1
 PRESETS = ("headset", "glasses", "remote", "webcam")
 RENDERERS = ("tracer", "controleye", "cycles")
 _MAX_BYTES = 1 << 16
-_CONTROLEYE_ROLL_DEG = 30
 _LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
 
 _ANYWHERE = number(-10_000, 10_000)
@@ -216,9 +215,4 @@ def _check(config: Config, name: str) -> None:
     if not config.lights.positions_mm and config.lights.ambient != (1, 1):
         raise GazesmithError(
             f"{name}there are no lamps. Give lights.positions_mm, or set lights.ambient = 1."
-        )
-    if config.renderer == "controleye" and abs(config.camera.roll_deg) > _CONTROLEYE_ROLL_DEG:
-        raise GazesmithError(
-            f"{name}ControlEye draws upright eyes. Keep camera.roll_deg within "
-            f"±{_CONTROLEYE_ROLL_DEG}, or use another renderer."
         )

@@ -1,8 +1,9 @@
-"""The ControlEye renderer: the tracer's picture, with an iris that ControlEye drew."""
+"""The ControlEye renderer: the tracer's picture with ControlEye's iris, made a photograph."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gazesmith.controleye.frames import photograph
 from gazesmith.core.device import one_torch_thread
 from gazesmith.dataset.renderers import Rendering, Setup, visibility_of
 from gazesmith.privacy.eyeball import draw_albedo
@@ -20,7 +21,10 @@ class ControlEyeRenderer:
 
     def render(self, setups: Sequence[Setup]) -> Iterator[Rendering]:
         for setup in setups:
+            visible, lighting = visibility_of(setup), Lighting(setup.lights, setup.ambient)
             with one_torch_thread():
                 albedo = draw_albedo(setup.person, setup.anatomy.side, setup.colour, _DEVICE)
-            visible, lighting = visibility_of(setup), Lighting(setup.lights, setup.ambient)
-            yield Rendering(render(visible, lighting, setup.colour, albedo), visible.labels)
+                light = photograph(
+                    render(visible, lighting, setup.colour, albedo), visible, _DEVICE
+                )
+            yield Rendering(light, visible.labels)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gazesmith.capture.measurement import Ellipse
-from gazesmith.controleye import irises
+from gazesmith.controleye import frames, irises
 from gazesmith.privacy.eyeball import draw_albedo
 from gazesmith.privacy.glints import Glint
 from gazesmith_eye.anatomy import Side
@@ -49,7 +49,8 @@ class Stranger:
 
     @property
     def made_by(self) -> dict[str, str]:
-        return {"iris": irises.made_by(self.device), "frames": MADE_BY}
+        drawn_by = frames.made_by(self.device) if self.photographed else MADE_BY
+        return {"iris": irises.made_by(self.device), "frames": drawn_by}
 
     def light(self, scene: Scene) -> tuple[Field, tuple[Glint, ...]]:
         """What reaches the camera, and the glints that are to be drawn on its picture."""
@@ -57,6 +58,8 @@ class Stranger:
         visible = find_visible(face, anatomy, scene.pose, scene.camera, scene.lifts_mm, scene.pupil)
         albedo = draw_albedo(self.seed, self.side, scene.colour, self.device)
         light = render(visible, scene.lighting, scene.colour, albedo)
+        if self.photographed:
+            light = frames.photograph(light, visible, self.device)
         if scene.pupil is not None:
             return light, scene.glints
         height, width = visible.labels.shape

@@ -74,6 +74,7 @@ def fit(
     batch: int,
     learning_rate: float,
     weight_decay: float,
+    momentum: float = 0.9,
 ) -> Network:
     """Minimize `loss_of(random, batch)`, carrying on from the run's checkpoint if there is one.
 
@@ -84,7 +85,7 @@ def fit(
     averaging = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     average = cast(Network, averaging.module).eval().requires_grad_(False)
     optimizer = torch.optim.AdamW(
-        network.parameters(), betas=(0.9, 0.99), weight_decay=weight_decay
+        network.parameters(), betas=(momentum, 0.99), weight_decay=weight_decay
     )
     both = nn.ModuleDict({"network": network, "average": average})
     checkpoint = run.output / f"{name}.checkpoint.safetensors"

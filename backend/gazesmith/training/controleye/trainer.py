@@ -1,4 +1,4 @@
-"""Training ControlEye on any canvas. A canvas's recipe supplies the examples."""
+"""Training ControlEye's diffusion model on any canvas. A canvas's recipe supplies the examples."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gazesmith.controleye.model import new_controleye, save_controleye
-from gazesmith.controleye.network import NO_TYPE, Canvas, ControlEye
+from gazesmith.controleye.network import Canvas, ControlEye
 from gazesmith.training.loop import Run, fit
 
-DROP_BOTH = 0.1  # what classifier-free guidance steers away from
-DROP_POSE = 0.15
-DROP_TYPE = 0.05
 PAPER_BATCH, PAPER_LEARNING_RATE = 4, 1e-4
 _MAX_GAIN = 20.0
 
@@ -25,7 +22,6 @@ class Example:
     control: NDArray[np.float32]  # (control_channels, rows, columns), at the control's size
     weight: NDArray[np.float32]  # (1, rows, columns): how much each pixel counts, 0 if unknown
     eye_type: int
-    pose: tuple[float, ...] = ()  # NaN where unknown
 
 
 def train_controleye(
@@ -72,21 +68,16 @@ def train_controleye(
 def denoising_loss(
     network: ControlEye, examples: list[Example], random: np.random.Generator
 ) -> Tensor:
-    count, shift = len(examples), network.canvas.noise_shift
+    count = len(examples)
 
     def tensor(values: object, dtype: type = np.float32) -> Tensor:
         return torch.from_numpy(np.array(values, dtype)).to(network.device)
 
-    image, control, weight, eye_type, pose = (
+    image, control, weight, eye_type = (
         tensor([getattr(example, field.name) for example in examples]) for field in fields(Example)
     )
-    both, only_pose, only_type = tensor(random.random((3, count)))
-    pose[(both < DROP_BOTH) | (only_pose < DROP_POSE)] = torch.nan
-    eye_type[(both < DROP_BOTH) | (only_type < DROP_TYPE)] = NO_TYPE
-
     # One noise level from each of `count` equal parts, which steadies a small batch's gradient.
     level = (random.permutation(count) + random.random(count)) / count
-    level = shift * level / (1 + (shift - 1) * level)
     timesteps = tensor(level * len(network.signal), np.int64)
     signal = network.signal.to(network.device)[timesteps][:, None, None, None]
     clean = network.encode(image)
@@ -95,7 +86,7 @@ def denoising_loss(
         signal.sqrt() * clean + (1 - signal).sqrt() * noise,
         timesteps,
         network.embed_control(control),
-        network.tokens(eye_type.long(), pose),
+        network.tokens(eye_type.long()),
     )
     weight = network.latent_weight(weight)
     match network.predicts:
