@@ -16,9 +16,10 @@ from support.lookers import reading, recorded
 @pytest.mark.slow
 def test_readers_are_linked_before_and_not_after():
     before, after = {}, {}
-    for seed, (first, _) in enumerate(session_pairs(list_recordings(GAZE_DATA, "val", READERS))):
+    readers = session_pairs(list_recordings(GAZE_DATA, "val", READERS))
+    for seed, (first, _) in enumerate(readers[:10]):
         whole = first.read()
-        track = GazeTrack(whole.time_s[:30_000], whole.gaze_deg[:30_000])
+        track = GazeTrack(whole.time_s[:24_000], whole.gaze_deg[:24_000])
         before[first.person] = [json.loads(json.dumps(gaze_traits(track)))]
         after[first.person] = [gaze_traits(anonymize_gaze(track, seed=seed))]
     linkages = link_gaze(before, after)

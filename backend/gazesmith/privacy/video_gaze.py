@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.signal import correlate, correlation_lags
 
+from gazesmith.gaze.signals import BLINK_LOSS_S
 from gazesmith.gaze.track import Array, GazeTrack, Mask, interpolate
 from gazesmith.privacy.anonymize_gaze import check_length, perform_attention
 
@@ -15,6 +16,7 @@ MOVE_DEG = 3.0  # larger moves count alike, or one line of text would match any 
 BLINK_DEG = 1.5  # what losing the eye counts as, which is all that a steady stare shows
 LEAST_CORRELATION = 0.45
 LEAST_EVIDENCE = 1.6  # Fisher's z of the correlation, times the root of the seconds shared
+SLACK_S = 0.05  # by which a video may outlast its recording
 STIFFNESS_DEG = 0.5  # along an axis that moves less, the camera is taken to be upright
 
 
@@ -49,14 +51,15 @@ def replace_video_gaze(
 
     matches = [(*find_offset(measured, each.before), each) for each in sessions]
     likeness, offset_s, session = max(matches, key=lambda match: match[0], default=(0, 0, None))
-    if session and likeness and (seen := session.after.seen).any():
+    if session and likeness and session.after.seen.any():
         after, at_s = session.after, time_s + offset_s
-        after_s = after.time_s[seen] - after.time_s[0]
         shown = _is_seen(after, at_s)
-        theirs_deg = interpolate(at_s[shown], after_s, after.gaze_deg[seen])
-        gaze_deg[shown] = _with_ones(theirs_deg) @ _to_camera(measured, session.before, at_s)
-        blink[shown] = np.interp(at_s[shown], after_s, after.columns["blink"][seen])
-        pupil_scale[shown] = np.interp(at_s[shown], after_s, _pupil_scale(after)[seen])
+        x_deg, y_deg, blink[shown], pupil_scale[shown] = (
+            _bridged(at_s[shown], after.time_s - after.time_s[0], values)
+            for values in (*after.gaze_deg.T, after.columns["blink"], _pupil_scale(after))
+        )
+        to_camera = _to_camera(measured, session.before, at_s)
+        gaze_deg[shown] = _with_ones(np.column_stack([x_deg, y_deg])) @ to_camera
     columns = {"blink": blink, "pupil_scale": pupil_scale}
     origins = own.origins | {"pupil_scale": "invented"}
     return replace(own, time_s=measured.time_s, gaze_deg=gaze_deg, columns=columns, origins=origins)
@@ -100,11 +103,16 @@ def _moves(track: GazeTrack) -> tuple[Array, Array]:
 
 def _is_seen(track: GazeTrack, at_s: Array) -> Mask:
     """Whether the track covers each time from its start. A blink that was read as lost counts."""
-    time_s, slack_s = track.time_s - track.time_s[0], 0.5
+    time_s = track.time_s - track.time_s[0]
     seen_s = np.concatenate([[-np.inf], time_s[track.seen], [np.inf]])
     after = np.searchsorted(seen_s, at_s)
-    is_near = np.minimum(seen_s[after] - at_s, at_s - seen_s[after - 1]) < slack_s / 10
-    return is_near | (seen_s[after] - seen_s[after - 1] < slack_s)
+    is_near = np.minimum(seen_s[after] - at_s, at_s - seen_s[after - 1]) < SLACK_S
+    return is_near | (seen_s[after] - seen_s[after - 1] < BLINK_LOSS_S[1])
+
+
+def _bridged(at_s: Array, time_s: Array, values: Array) -> Array:
+    known = np.isfinite(values)
+    return np.interp(at_s, time_s[known], values[known])
 
 
 def _to_camera(measured: GazeTrack, recording: GazeTrack, at_s: Array) -> Array:
