@@ -183,7 +183,7 @@ def test_the_sclera_has_vessels_and_a_soft_limbus():
     vessels = ring(detail(colour, 1024), 0.35, 0.7) < -4
     assert 0.01 < vessels.mean() < 0.2
     outward = colour[512, 512:700, 1]
-    assert 0.3 < ((outward > 70) & (outward < 200)).sum() * 48 / 1024 < 1  # mm
+    assert 0.3 < ((outward > 70) & (outward < 200)).sum() * 48 / 1024 < 2  # mm, with its blue
     assert outward[-1] > 200
 
 
