@@ -13,6 +13,7 @@ __all__ = [
     "GazesmithError",
     "Profile",
     "anonymize",
+    "anonymize_gaze",
     "blend_profiles",
     "converse",
     "enrich",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from gazesmith.motion.profile.fit import fit_profile
     from gazesmith.motion.profile.store import Profile
     from gazesmith.privacy.anonymize import anonymize
+    from gazesmith.privacy.anonymize_gaze import anonymize_gaze
 
 # Imported on first use: Blender's own Python loads `gazesmith.shots.scenes`, and has no scipy.
 _HOMES = {
@@ -39,6 +41,7 @@ _HOMES = {
     "GazesmithError": "core.errors",
     "Profile": "motion.profile.store",
     "anonymize": "privacy.anonymize",
+    "anonymize_gaze": "privacy.anonymize_gaze",
     "blend_profiles": "motion.profile.blend",
     "converse": "motion.converse",
     "enrich": "motion.enrich",

@@ -17,7 +17,7 @@ from bpy.types import Object
 from numpy.typing import ArrayLike
 
 from .blend.objects import require_editable
-from .connection import recordings, session
+from .connection import anonymizing, recordings, session
 from .core.errors import AddonError
 from .core.outputs import Run
 from .core.steps import finish
@@ -411,21 +411,32 @@ def anonymize(
     output: str | PathLike[str],
     *,
     mode: str = "full",
+    movement: str | None = None,
+    participants: str | None = None,
     seed: int | None = None,
     overwrite: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> dict[str, Any]:
-    """Replace the eye in a picture, a folder of them or a video, and return the report.
+    """Anonymize a picture, a video, a gaze recording or a study, and return the private report.
 
-    output: the folder to write in.
+    output: the folder to write in. The key goes beside it, in OUTPUT-private.
     mode: "full", or "iris" to replace only the iris. The skin then still identifies people.
-    seed: which imaginary eye. None draws a fresh one.
+    movement: "keep" or "replace". By default only a single video keeps it.
+    participants: a path in the study with {} for the person, as in "*/{}". None guesses.
+    seed: the same one and the same source give the same result. None draws a fresh one.
     overwrite: also replace files that were not made from this source.
     progress: called with 0 to 1. Raising from it cancels.
     """
     file, folder = (Path(bpy.path.abspath(str(path))).absolute() for path in (source, output))
-    return recordings.anonymize(
-        file, folder, mode, seed, progress or session.ignore_progress, overwrite
+    return anonymizing.anonymize(
+        file,
+        folder,
+        progress or session.ignore_progress,
+        mode=mode,
+        movement=movement,
+        participants=participants,
+        seed=seed,
+        overwrite=overwrite,
     )
 
 

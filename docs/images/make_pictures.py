@@ -81,11 +81,13 @@ def datasets(scratch: Path) -> None:
 
 
 def anonymize(scratch: Path) -> None:
-    folders = [four_people(scratch, "headset", 0)]
+    originals = sorted(four_people(scratch, "headset", 0).glob("*.png"))
+    rows = [[tile(path) for path in originals]]
     for mode in ("iris", "full"):
-        gazesmith.anonymize(folders[0], scratch / mode, mode=mode, seed=6)
-        folders.append(scratch / mode)
-    rows = [[tile(path) for path in sorted(folder.glob("*.png"))] for folder in folders]
+        results = [scratch / mode / path.name for path in originals]
+        for seed, (original, result) in enumerate(zip(originals, results, strict=True)):
+            gazesmith.anonymize(original, result, mode=mode, seed=seed)
+        rows.append([tile(path) for path in results])
     save_sheet(rows, "anonymize.jpg")
 
 

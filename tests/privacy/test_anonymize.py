@@ -1,16 +1,19 @@
 import json
+import re
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-from typer.testing import CliRunner
 
 import gazesmith
+from gazesmith import GazeTrack, read_gaze
 from gazesmith.capture.detector import load_detector
-from gazesmith.cli import app
+from gazesmith.gaze.write import write_table
 from gazesmith.media.pictures import read_picture, write_picture
 from gazesmith.media.video import read_video
+from gazesmith_blender.core.provenance import Record
+from support.curves import looks
 from support.eye_pictures import eye_picture, outline
 from support.videos import frame_times, save_video, spoil_frame
 
@@ -54,7 +57,7 @@ def test_a_video_keeps_its_times_and_blinks_and_blanks_what_it_cannot_measure(tm
     assert any("way that eyes move" in warning for warning in report["warnings"])
     assert fractions == sorted(fractions)
     text = (tmp_path / "out.mp4.json").read_text()
-    assert json.loads(text) == report
+    assert json.loads(text) | {"seed": 3, "output": str(output)} == report
     assert b"Jane" not in output.read_bytes() + text.encode()
 
     after = [frame.picture for frame in read_video(output).frames()]
@@ -81,55 +84,36 @@ def test_a_seed_is_one_eye_and_without_one_each_run_has_another(eye_png, tmp_pat
 
 
 @pytest.mark.slow
-def test_a_bad_file_does_not_stop_a_folder_but_sets_the_status(eye_png):
-    folder = eye_png.parent
-    write_picture(eye_png, eye_picture())
-    exif = Image.Exif()
-    exif[0x0112], exif[0x013B] = 6, "Jane Roe"
-    Image.fromarray(np.rot90(eye_picture(colour=True))).save(folder / "eye.jpg", exif=exif)
-    (folder / "cut.png").write_bytes(eye_png.read_bytes()[:500])
-    (folder / "notes.txt").write_text("Jane Roe")
-    output = folder / "shared"
-    result = CliRunner().invoke(
-        app, ["anonymize", str(folder), "-o", str(output), "--mode", "iris"]
-    )
-
-    assert result.exit_code == 1
-    assert "cut.png is damaged" in result.stderr
-    assert "still identify" in result.stderr
-    assert shown(output).keys() == {"eye.jpg.png", "eye.png.png", "report.json"}
-    assert read_picture(output / "eye.jpg.png").shape == (160, 200, 3)
-    assert not any(b"Jane" in path.read_bytes() for path in output.iterdir())
-    text = (output / "report.json").read_text()
-    assert str(folder) not in text
-    report = json.loads(text)
-    assert [failure["file"] for failure in report["failed"]] == ["cut.png"]
-    assert (report["skipped"], report["counts"]["replaced"]) == (1, 2)
-    assert "notes" not in str(report)
+def test_files_in_one_folder_get_pseudonyms_and_keys_outside_it(tmp_path):
+    out, sources = tmp_path / "out", [tmp_path / name / "Roe_1990-04-02.png" for name in "ab"]
+    for source in sources:
+        source.parent.mkdir()
+        write_picture(source, BLACK)
+    first, second, again = (gazesmith.anonymize(sources[i], out, mode="iris") for i in (0, 1, 0))
+    assert first["output"] == again["output"] != second["output"]
+    assert len(shown(out)) == 4
+    shared = b"".join(path.name.encode() + path.read_bytes() for path in out.iterdir())
+    assert not any(str(word).encode() in shared for word in ("Roe", "1990-04", again["seed"]))
+    record = Record(out)
+    for guess in (sources[0], "../a/Roe_1990-04-02.png", f"\0{sources[0]}", sources[0].name):
+        assert record.key(str(guess)).encode() not in shared
+    key = Path(again["key"])
+    assert (key.parent.name, key.stat().st_mode & 0o077) == ("out-private", 0)
+    assert json.loads(key.read_text())["seed"] == again["seed"]
 
 
-def test_a_rerun_replaces_its_own_results_and_no_others(tmp_path):
-    for name in ("p1/a.png", "p1/b.png", "p1/c.png", "p2/a.png", "p2/d.png"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        write_picture(tmp_path / name, BLACK)
-
-    def run(source, output, **options):
-        gazesmith.anonymize(tmp_path / source, tmp_path / output, **options)
-        return shown(tmp_path / output).keys()
-
-    run("p1", "out")
-    (tmp_path / "p1/b.png").unlink()
-    (tmp_path / "p1/c.png").write_bytes(b"spoilt")
-    assert run("p1", "out", mode="iris") == {"a.png", "report.json"}
-    run("p1/a.png", "each")
-    assert run("p2/d.png", "each") == {"a.png", "a.png.json", "d.png", "d.png.json"}
-    for source, output in (("p2", "out"), ("p2/a.png", "each")):
-        before = shown(tmp_path / output)
-        with pytest.raises(gazesmith.GazesmithError, match="another input"):
-            run(source, output)
-        assert shown(tmp_path / output) == before
-    run("p2", "out", overwrite=True)
-    assert run("p1", "out", overwrite=True) == {"a.png", "report.json"}
+@pytest.mark.slow
+def test_a_recording_is_performed_again_on_a_clock_of_its_own(gazesmith, tmp_path):
+    track = looks(3.0)
+    write_table(GazeTrack(track.time_s + 1_700_000_000, track.gaze_deg), tmp_path / "Roe.csv")
+    for movement in ([], ["--movement", "keep"]):
+        assert gazesmith("anonymize", "Roe.csv", "-o", "out.csv", "--seed", 4, *movement)[0] == 0
+        after = read_gaze(tmp_path / "out.csv")
+        assert after.time_s == pytest.approx(track.time_s, abs=1e-3)
+        apart_deg = np.nanmedian(np.abs(after.gaze_deg - track.gaze_deg))
+        assert (apart_deg < 1e-3) == bool(movement)
+        assert apart_deg < 2
+        assert not re.search("Roe|seed", (tmp_path / "out.csv.json").read_text())
 
 
 @pytest.mark.parametrize("real", ["face.JPG", "eye.avi", "day1/eye.png", "eye.heic"])
@@ -161,10 +145,10 @@ def test_a_named_file_joins_real_pictures_only_at_home_or_when_told(eye_png, tmp
 def test_swapped_arguments_keep_the_original(tmp_path):
     (tmp_path / "p1").mkdir()
     original = save_video(tmp_path / "p1" / "eye.mp4", [BLACK])
-    gazesmith.anonymize(original, tmp_path / "out")
+    gazesmith.anonymize(original, tmp_path / "out" / "eye.mp4")
     before = shown(tmp_path / "p1")
     for output in (tmp_path / "p1", original):
-        with pytest.raises(gazesmith.GazesmithError, match="no record"):
+        with pytest.raises(gazesmith.GazesmithError, match=r"no record|not known to be"):
             gazesmith.anonymize(tmp_path / "out" / "eye.mp4", output)
     assert shown(tmp_path / "p1") == before
 
@@ -187,15 +171,21 @@ def test_an_interrupted_video_leaves_nothing(tmp_path):
         ("in/eye.png", "links/eye.png", {}, "also an input"),
         ("in/eye.png", "in", {}, "holds the originals"),
         ("in", "in/../in", {}, "holds the originals"),
-        ("links", "in", {}, "also an input"),
+        ("links", "in", {}, "not known to be anonymized"),
         ("in", "out.png", {}, "must be a folder"),
-        ("in", "notes.txt", {}, "not a folder"),
+        ("in", "notes.txt", {}, "must be a folder"),
+        ("in", "notes.txt/out", {}, "not a folder"),
         ("in/eye.png", "out.mp4", {}, "Cannot write a picture"),
         ("empty.mp4", "out.avi", {}, "Cannot write a video"),
         ("empty.mp4", "out", {}, "damaged"),
-        ("notes.txt", "out", {}, "not named as a picture"),
+        ("notes.txt", "out", {}, "no format"),
+        ("notes.txt", "out.json", {}, "End it in .csv"),
         ("absent.png", "out", {}, "does not exist"),
         ("in", "out", {"mode": "blur"}, "full or iris"),
+        ("in", "out", {"movement": "blur"}, "keep or replace"),
+        ("in", "out", {"mode": "iris", "movement": "replace"}, "cannot replace"),
+        ("in", "out", {"participants": "{}/x"}, "fits no file"),
+        ("in/eye.png", "out", {"participants": "{}"}, "for a study"),
         ("in", "out", {"seed": 1.5}, "whole number"),
         ("in", "out", {"device": "abacus"}, "no device"),
     ],

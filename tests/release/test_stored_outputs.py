@@ -27,6 +27,8 @@ OUTPUTS = {
     ),
     "anonymize eye.mp4 -o anonymized/eye.mp4 --seed 3": ("anonymized/eye.mp4.json",),
 }
+# This record is shared with the result, so its seed went to the key.
+WITHDRAWN = {"anonymized/eye.mp4.json": {(".seed", "float")}}
 
 
 @pytest.fixture
@@ -66,7 +68,7 @@ def leaves(value, path=""):
 def test_outputs_only_grow(run, command):
     run(command)
     for name in OUTPUTS[command]:
-        assert layout(STORED / name) - layout(Path(name)) == set(), name
+        assert layout(STORED / name) - layout(Path(name)) == WITHDRAWN.get(name, set()), name
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -33,10 +34,14 @@ def write_sidecar(track: GazeTrack, path: Path, **settings: object) -> None:
 
 
 def write_table(track: GazeTrack, path: Path) -> None:
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        write_rows(track, file)
+
+
+def write_rows(track: GazeTrack, file: BinaryIO) -> None:
     parts = [track.time_s, track.gaze_deg, *track.columns.values()]
     row_format = "%.6f" + ",%.4f" * len(parts) + "\n"
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join([*COLUMNS, *track.columns]) + "\n")
-        for start in range(0, len(track.time_s), ROWS_AT_ONCE):
-            block = np.column_stack([part[start : start + ROWS_AT_ONCE] for part in parts])
-            file.write((row_format * len(block) % tuple(block.flat)).replace("nan", ""))
+    file.write((",".join([*COLUMNS, *track.columns]) + "\n").encode())
+    for start in range(0, len(track.time_s), ROWS_AT_ONCE):
+        block = np.column_stack([part[start : start + ROWS_AT_ONCE] for part in parts])
+        file.write((row_format * len(block) % tuple(block.flat)).replace("nan", "").encode())

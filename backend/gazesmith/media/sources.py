@@ -1,15 +1,14 @@
 """Where pictures and videos come from: a file, a folder of them, or an upload."""
 
 import io
-import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from gazesmith.core.errors import GazesmithError
-from gazesmith_blender.core.footage import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from gazesmith_blender.core.footage import PICTURE_SUFFIXES, VIDEO_SUFFIXES, natural_order
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,6 @@ class Upload:
 
 
 Source = Path | Upload
-AnySource = TypeVar("AnySource", Path, Upload)
 
 
 def is_picture(file: Source) -> bool:
@@ -52,7 +50,7 @@ def open_source(file: Source) -> BinaryIO:
         raise GazesmithError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
 
-def list_folder(folder: Path) -> list[Path]:
+def _list_folder(folder: Path) -> list[Path]:
     """What a folder shows: nothing hidden, and nothing in its subfolders."""
     try:
         return [path for path in folder.iterdir() if not path.name.startswith(".")]
@@ -61,27 +59,27 @@ def list_folder(folder: Path) -> list[Path]:
 
 
 def list_pictures(source: Path) -> dict[str, Path]:
-    """The one file, or a folder's pictures, as `by_png_name` gives them."""
+    """The one file, or a folder's pictures, as `_by_png_name` gives them."""
     if not source.is_dir():
         check_file(source)
-        return by_png_name([source])
-    if pictures := [path for path in list_folder(source) if is_picture(path)]:
-        return by_png_name(pictures)
+        return _by_png_name([source])
+    if pictures := [path for path in _list_folder(source) if is_picture(path)]:
+        return _by_png_name(pictures)
     raise GazesmithError(
         f"{source} holds no PNG, JPEG, TIFF, BMP, WebP or PGM pictures. "
         "Give the folder that the pictures themselves are in, or one video file."
     )
 
 
-def by_png_name(files: Sequence[AnySource]) -> dict[str, AnySource]:
+def _by_png_name(files: Sequence[Path]) -> dict[str, Path]:
     """Each file under the name of its result, with frame2 before frame10.
 
     No two names are alike in any letter case: a.png and a.jpg give a.png.png and a.jpg.png.
     """
-    sharing = Counter(PurePath(file.name).stem.casefold() for file in files)
+    sharing = Counter(file.stem.casefold() for file in files)
     named, taken = {}, set()
-    for file in sorted(files, key=_natural_order):
-        stem = PurePath(file.name).stem
+    for file in sorted(files, key=lambda file: natural_order(file.name)):
+        stem = file.stem
         stem = stem if sharing[stem.casefold()] == 1 else file.name
         while stem.casefold() in taken:
             stem += "_"
@@ -94,7 +92,3 @@ def _has_suffix(file: Source, suffixes: Container[str]) -> bool:
     """In any letter case. A folder has none."""
     is_folder = isinstance(file, Path) and file.is_dir()
     return PurePath(file.name).suffix.lower() in suffixes and not is_folder
-
-
-def _natural_order(file: Source) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), file.name.casefold()), file.name

@@ -1,18 +1,16 @@
-"""The record that goes with an anonymized recording.
+"""The record that goes with an anonymized file or study.
 
-The two are shared together, so it names only the files that were written, or should have been.
+The two are shared together, so it holds no seed and names only the files that were written.
 """
 
-import json
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from gazesmith.core.version import __version__
-from gazesmith.media.sources import Source
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Outcome(StrEnum):
@@ -28,14 +26,16 @@ class Outcome(StrEnum):
 
 MOVEMENT = (
     "The way that eyes move can identify a person too, and it is kept. To swap it for a "
-    "persona's, see docs/researchers.md."
+    "persona's, give --movement replace, in full mode."
 )
-SHAPES = "The outline of the lids and the sizes of the pupil and the iris are kept."
+ATTENTION = "Where the person looked, and when, is kept. That still shows what they read or did."
+STILLS = "Each picture keeps its gaze, so a sequence of them keeps the person's movement."
+SHAPES = "The pupil's place in the picture is kept, and so is how the camera saw the eye."
 SKIN = (
     "Only the iris was replaced. The skin, lashes and sclera are the person's own, and still "
     "identify them. Full mode replaces those too."
 )
-NAMES = "File names are kept. Check that they name nobody."
+CLOCK = "The timestamps could tell the date or the hour, so they now count from 0."
 BLURRED = "Whatever is more than six iris radii from the eye is blurred, in case it is another eye."
 ONE_EYE = "More than one eye was in view, and only the clearest is drawn. Crop to the one you want."
 FAULT = "A frame is black because of a fault in Gazesmith ({}). Please report it."
@@ -52,16 +52,17 @@ _BLANKS = {
 @dataclass
 class Report:
     mode: str
-    seed: int
+    movement: str
     made_by: dict[str, str]
     frames: int = 0
     counts: Counter[Outcome] = field(default_factory=Counter)
     # Runs of frames, not single ones, so that a long video's list stays short.
     spans: list[dict[str, Any]] = field(default_factory=list)
     pictures: list[dict[str, Any]] = field(default_factory=list)
-    failed: list[dict[str, str]] = field(default_factory=list)
     skipped: int = 0
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # private notes, which may name the original
+    columns: dict[str, str] = field(default_factory=dict)  # a recording's, with their origins
     _latest: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     def add_frame(self, time_s: float, outcomes: list[Outcome]) -> None:
@@ -84,39 +85,36 @@ class Report:
         ]
         self._count(outcomes)
 
-    def add_failure(self, file: Source, error: Exception) -> None:
-        self.failed.append({"file": file.name, "error": str(error).replace(str(file), file.name)})
-
-    def to_json(self) -> str:
-        return json.dumps(self.document(), indent=1) + "\n"
+    @property
+    def is_black(self) -> bool:
+        """Whether it has frames, and no eye in any."""
+        return bool(self.frames) and not (
+            self.counts[Outcome.replaced] or self.counts[Outcome.blink]
+        )
 
     def _count(self, outcomes: list[Outcome]) -> None:
         self.frames += 1
         self.counts.update(outcomes)
 
     def document(self) -> dict[str, Any]:
-        warnings = [SKIN if self.mode == "iris" else SHAPES, MOVEMENT, NAMES, *self.notes]
+        warnings = list(dict.fromkeys(self.notes))
         warnings += [
             f"{self.counts[outcome]:,} of {self.counts.total():,} came out black, as {cause}."
             for outcome, cause in _BLANKS.items()
             if self.counts[outcome]
         ]
-        if self.skipped:
-            warnings.append(
-                f"{self.skipped:,} of the folder's entries are not pictures, and were left out. "
-                "Give each video or subfolder by itself."
-            )
         return {
             "format": "gazesmith-anonymize",
             "version": FORMAT_VERSION,
             "made_by": {"gazesmith": __version__, **self.made_by},
             "mode": self.mode,
-            "seed": self.seed,
+            "movement": self.movement,
             "warnings": warnings,
             "frames": self.frames,
             "counts": {outcome.value: self.counts[outcome] for outcome in Outcome},
-            "failed": self.failed,
+            "failed": [],  # which only a private copy fills
             "skipped": self.skipped,
             "spans": self.spans,
             "pictures": self.pictures,
+            "columns": self.columns,
         }

@@ -165,7 +165,7 @@ def _work_routes(service: Service, instance: str) -> APIRouter:
 
     @router.post("/anonymizations", **described(wire.AnonymizeRequest))
     def start_anonymization(http: Request, body: Body) -> Response:
-        """Queue a video, or pictures of one person's eye. The finished job holds `anonymized`."""
+        """Queue a picture, a video, a recording or a study. The finished job holds `anonymized`."""
         from gazesmith.server import anonymize  # FFmpeg and OpenCV would slow every start
 
         request = wire.decode(wire.AnonymizeRequest, body)

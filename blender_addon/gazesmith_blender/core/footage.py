@@ -1,10 +1,13 @@
-"""Telling pictures and videos by their names, and keeping real ones from anonymized ones."""
+"""Telling a study's files by their names, and listing them."""
 
-from pathlib import Path
+import os
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
 
-from .errors import AddonError, WouldReplaceError
-from .outputs import Run
-from .provenance import Record
+from .errors import AddonError
 
 PICTURE_SUFFIXES = frozenset({
     ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".gif",
@@ -14,30 +17,87 @@ VIDEO_SUFFIXES = frozenset({
     ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv",
     ".flv", ".ogv", ".mjpeg", ".mjpg", ".h264", ".y4m",
 })  # fmt: skip
+# Only its content says whether such a file is gaze.
+RECORDING_SUFFIXES = frozenset({
+    ".csv", ".tsv", ".txt", ".dat", ".log", ".asc", ".edf", ".npz", ".gz", ".raw",
+})  # fmt: skip
+COMPANION_SUFFIXES = frozenset({".json", ".time", ".time_aux", ".dtype", ".bin"})
 # These are not read, but show an eye just as well.
 _OTHER_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dng", ".dcm"})
-_FOOTAGE = PICTURE_SUFFIXES | VIDEO_SUFFIXES | _OTHER_SUFFIXES
+FOOTAGE_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES | _OTHER_SUFFIXES
+
+PRIVATE = "-private"  # ends the name of the folder that goes with a folder of results
+KEY = "key.json"
 
 
-def check_all_anonymized(run: Run, folder: Path) -> None:
-    """Refuse, even with `overwrite`, a folder in which other footage would stay."""
-    if real := [path for path in run.foreign_files(folder) if path.suffix.lower() in _FOOTAGE]:
-        raise AddonError(
-            f"{real[0]} is not known to be anonymized, and could be shared with the results by "
-            "mistake. Choose a new or empty folder for the output."
-        )
+def suffix_of(name: str | PurePath) -> str:
+    return PurePath(name).suffix.lower()
 
 
-def check_neighbours(output: Path, source: Path) -> None:
-    """For an output named as a file. One beside its original, or here, is in no shared folder."""
-    if output.parent.resolve() in (source.parent.resolve(), Path.cwd().resolve()):
-        return
-    record = Record(output.parent)
-    known = record.by_name()
-    beside = (path for path in output.parent.glob("[!.]*") if path != output and path.is_file())
-    footage = (path for path in beside if path.suffix.lower() in _FOOTAGE)
-    if real := sorted(path for path in footage if record.key(path.name) not in known):
-        raise WouldReplaceError(
-            f"{real[0]} is not known to be anonymized, and could be shared with {output.name} by "
-            "mistake."
-        )
+def natural_order(name: str) -> tuple[str, str]:
+    """frame2 comes before frame10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name.casefold()), name
+
+
+@dataclass
+class Listing:
+    """A study's folder. Names are paths within it, with forward slashes."""
+
+    files: dict[str, Path] = field(default_factory=dict)
+    passed_over: dict[str, str] = field(default_factory=dict)  # each with the reason
+
+
+def list_study(folder: Path, apart: Sequence[Path]) -> Listing:
+    """Every file under `folder`, once, but for those in the folders `apart` and earlier results.
+
+    Links are followed last, so that a file is known by its own name if it has one here.
+    """
+    listing, root = Listing(), _real(folder)
+    seen, apart = {root: "the study"}, [_real(path) for path in apart]
+    try:
+        pending = deque(_entries(folder, ""))
+    except OSError as error:
+        raise AddonError(f"Cannot read {folder}: {error.strerror}. Check the path.") from error
+    links: deque[tuple[str, Path]] = deque()
+    while pending or links:
+        is_due = not pending
+        name, path = (pending or links).popleft()
+        real = _real(path)
+        try:
+            if path.is_symlink() and not is_due:
+                links.append((name, path))
+            elif any(real.is_relative_to(each) for each in apart):
+                continue
+            elif reason := _why_not(path, real, root, seen):
+                listing.passed_over[name] = reason
+            else:
+                seen[real] = name
+                if path.is_dir():
+                    pending += _entries(path, f"{name}/")
+                else:
+                    listing.files[name] = path
+        except OSError as error:
+            listing.passed_over[name] = f"It cannot be read: {error.strerror}."
+    return listing
+
+
+def _entries(folder: Path, prefix: str) -> list[tuple[str, Path]]:
+    return [(prefix + path.name, path) for path in sorted(folder.iterdir())]
+
+
+def _why_not(path: Path, real: Path, root: Path, seen: dict[Path, str]) -> str | None:
+    if path.name.startswith("."):
+        return "It is hidden."
+    if real in seen:
+        return f"It is a link to {seen[real]}."
+    if not path.is_dir():
+        return None if path.is_file() else "It is a broken link, or is not an ordinary file."
+    if root.is_relative_to(real):
+        return "It is a link to a folder that holds the study."
+    private = path.with_name(path.name.removesuffix(PRIVATE) + PRIVATE)
+    return "It holds an earlier run's results." if any(private.glob(f"*{KEY}")) else None
+
+
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, it does not raise at a loop of links."""
+    return Path(os.path.realpath(path))

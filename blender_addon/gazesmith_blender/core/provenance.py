@@ -5,6 +5,7 @@ A file is looked up in it, and nothing in it can lead to a file.
 """
 
 import hashlib
+import io
 import json
 import os
 import secrets
@@ -14,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from .errors import AddonError
 from .files import atomic_path, claim
@@ -122,7 +124,11 @@ def editing(folder: Path) -> Iterator[Record]:
 
 def content_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        return digest_of(file)
+
+
+def digest_of(file: BinaryIO) -> str:
+    return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()[:24]
 
 
 def _path_in(folder: Path) -> Path:

@@ -161,7 +161,7 @@ class Eyes:
 
 @dataclass(frozen=True)
 class File:
-    """A picture or a video. Its name has no folder, and ends as its format does."""
+    """Its name ends as its format does. In a study it is a path, with forward slashes."""
 
     name: str
     content: bytes
@@ -169,19 +169,27 @@ class File:
 
 @dataclass(frozen=True)
 class AnonymizeRequest:
-    """One video, or any number of pictures, which all get the same imaginary eye."""
+    """One picture, video or gaze recording, or a study of any number."""
 
     files: tuple[File, ...]
     mode: str = "full"  # or "iris"
-    seed: int | None = None  # None draws a fresh one
+    seed: int | None = None  # None draws a fresh one, or takes the key's
+    movement: str | None = None  # "keep" or "replace"; None keeps only a single video's
+    study: bool = False  # more than one file always is
+    participants: str | None = None  # a pattern; None guesses who is who
+    key_json: str = ""  # an earlier job's, so that the study keeps its pseudonyms
+    left_out: dict[str, str] = dataclasses.field(default_factory=dict)  # files not sent, each with the reason
+    companions: dict[str, bytes] = dataclasses.field(default_factory=dict)  # of one recording
 
 
 @dataclass(frozen=True)
 class Anonymized:
-    """An MP4 file, or a PNG file for each picture that could be read."""
+    """Only `files` may be shared. The key and the page are a study's."""
 
     files: tuple[File, ...]
     report_json: str
+    key_json: str = ""
+    report_html: str = ""
 
 
 @dataclass(frozen=True)

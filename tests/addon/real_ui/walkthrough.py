@@ -469,7 +469,7 @@ def anonymize_a_picture():
     yield from hands.click()
     yield from sidebar.press("gazesmith.anonymize(", below=100)
     yield from finish()
-    assert (hands.OUTPUT / "black-anonymized" / "black.png").exists(), tasks.activity.errors
+    assert any((hands.OUTPUT / "anonymized").glob("*.png")), tasks.activity.errors
     yield from hands.screenshot("anonymize", sidebar.box)
 
 
