@@ -54,7 +54,7 @@ def furthest_mm(wanted: list[np.ndarray], found: list[np.ndarray]) -> float:
     return max(KDTree(a, balanced_tree=False).query(b)[0].max() for a, b in pairs)
 
 
-def perform(scene: bpy.types.Scene, *, fitted: bool) -> bpy.types.Object:
+def perform(scene: bpy.types.Scene, *, fitted: bool, amount: float) -> bpy.types.Object:
     (character,) = api.characters()
     scene.frame_start, scene.frame_end = 1, FRAMES
     if fitted:
@@ -68,13 +68,15 @@ def perform(scene: bpy.types.Scene, *, fitted: bool) -> bpy.types.Object:
     api.add_event(character, "blink", BLINK)
     fps = scene.render.fps / scene.render.fps_base
     gaze_deg = np.repeat([(0, 0), (18, 8), (-12, -15), (0, 0)], FRAMES // 4, axis=0)
+    if amount:
+        api.dials(character).head, gaze_deg = amount, gaze_deg * (3, 1)
     api.add_life(character, gaze=(np.arange(FRAMES) / fps, gaze_deg))
     return character
 
 
-def measure(path: Path, folder: Path, *, fitted: bool) -> list[float]:
+def measure(path: Path, folder: Path, *, fitted: bool, amount: float) -> list[float]:
     scene = load_scene(path)
-    character = perform(scene, fitted=fitted)
+    character = perform(scene, fitted=fitted, amount=amount)
     fps, layered = scene.render.fps, clouds_mm()
     glb, fbx = (folder / f"{path.stem}{suffix}" for suffix in (".glb", ".fbx"))
     api.export(glb)
@@ -96,12 +98,13 @@ def main() -> None:
     parser = evidence.parser(__doc__, "rigs")
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the rigs' names")
     parser.add_argument("--fitted", action="store_true", help="give each rig generated eyes first")
+    parser.add_argument("--head", type=float, default=0.0, help="the Head amount, with wider looks")
     asked = parser.parse_args()
     gazesmith_blender.register()
     paths = [path for path in sorted(asked.rigs.iterdir()) if path.suffix in SUFFIXES]
     with tempfile.TemporaryDirectory() as folder:
         rows = {
-            path.stem: measure(path, Path(folder), fitted=asked.fitted)
+            path.stem: measure(path, Path(folder), fitted=asked.fitted, amount=asked.head)
             for path in paths
             if any(part in path.name for part in asked.only)
         }
