@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..blend.objects import key_blocks
+from ..blend.objects import key_blocks, object_named
 from ..core.errors import AddonError
 from ..core.steps import Steps, within
 from ..protocol.performance import Array, Notes, Range, Shot, Target
@@ -16,7 +16,7 @@ from ..rig.find import character_of
 from ..rig.model import Joint, Rig, Samples
 from ..rig.probe import probe_steps
 from ..rig.sample import face_points, sample_joints
-from . import look_at
+from . import facing, look_at
 from .fingerprint import node_of, steered_spans
 from .notes import Note, span_s
 from .request import Request, manual_of
@@ -34,6 +34,7 @@ class _Sight:
     name: str  # for the user
     joint: Joint
     points: Array  # (3, 3)
+    rig: Rig | None = None  # of a character
 
 
 class Direction:
@@ -88,7 +89,7 @@ class Direction:
                     shares = np.divide([done, done + 1], len(self._names))
                     probed[other.name] = yield from within(*shares, steps)
                 rig = probed[other.name]
-                sight = _Sight(other.name, rig.head, face_points(rig))
+                sight = _Sight(other.name, rig.head, face_points(rig), rig)
             self._sights[name] = sight
 
     def sample(self, rig: Rig, partner: Rig | None, samples: Samples, scene: Scene) -> Steps[None]:
@@ -99,16 +100,28 @@ class Direction:
             eyes = [node_of(each) for each in (*(eye.joint for eye in rig.eyes), *looks) if each]
             heads = [node_of(each.head) for each in (rig, partner) if each]
             self._steered = steered_spans(eyes, heads, scene)
-        if not self._sights:
-            return
-        tracks = yield from sample_joints(scene, self.joints, samples.frames)
+        dials = facing.facing_dials(object_named(rig.character), scene)
         head_axes = geometry.rotation(geometry.rotation_vector(samples.head_wxyz))
-        for name, sight in self._sights.items():
-            world = tracks[sight.joint]
+        middle = samples.eyes_world.mean(axis=1)
+
+        def target(sight: _Sight, world: Array) -> Target:
+            if sight.rig and sight.name in dials:
+                heads = world @ sight.rig.head_matrix
+                heads = facing.turned(dials[sight.name], scene, samples.frames, heads, middle)
+                world = heads @ np.linalg.inv(sight.rig.head_matrix)
             points = sight.points @ geometry.transposed(world[:, :3, :3]) + world[:, None, :3, 3]
-            towards = points - samples.eyes_world.mean(axis=1, keepdims=True)
+            towards = points - middle[:, None]
             distance = geometry.length(towards[:, :2].mean(axis=1)).clip(min=1e-6)
-            self._targets[name] = Target(geometry.direction_deg(towards @ head_axes), distance)
+            return Target(geometry.direction_deg(towards @ head_axes), distance)
+
+        if partner and partner.character in dials:
+            sight = _Sight(partner.character, partner.head, face_points(partner), partner)
+            face = target(sight, samples.tracks[partner.head])
+            distance = samples.distance if self._request.has_focus else face.distance_m
+            self._samples = replace(samples, partner_deg=face.face_deg, distance=distance)
+        if self._sights:
+            tracks = yield from sample_joints(scene, self.joints, samples.frames)
+            self._targets = {n: target(s, tracks[s.joint]) for n, s in self._sights.items()}
 
     def onto(self, shot: Shot, reach_deg: Array) -> tuple[Shot, list[str]]:
         """The shot with its notes, and what the user should know about them."""
@@ -143,6 +156,7 @@ class Direction:
         return replace(
             shot,
             eyes_deg=eyes_deg,
+            partner_deg=samples.partner_deg,
             keyed=keyed.astype(float),
             idle=not keyed.any() if self._partner else shot.idle,
             distance_m=samples.distance if converges else None,

@@ -12,7 +12,7 @@ from ..blend.curves import TIMING
 from ..core.errors import AddonError
 from ..rig.find import parts_of
 from ..rig.model import FITTED
-from . import markers, timeline, turns
+from . import facing, markers, timeline, turns
 from .attach import has_new_readers, migrate
 from .attach.ties import ties_of
 from .fingerprint import dials_digest, digest, motion_digest, nodes_of
@@ -61,10 +61,11 @@ def setting_digests(character: Object, scene: Scene) -> dict[str, str]:
     plain = [getattr(settings, name) for name in _PLAIN_SETTINGS]
     chosen = [bool(getattr(settings, name)) for name in _OPTIONAL_SETTINGS]
     eyes = [settings.left_eye, settings.right_eye]
+    others = [(obj, "") for obj in (settings.partner, settings.focus) if obj]
     found = {
         "timing": digest([*timing, frames, eased_ends(*frames, scene)]),
         "settings": digest([plain, chosen, eyes, bans_of(settings)]),
-        "others": motion_digest([(obj, "") for obj in (settings.partner, settings.focus) if obj]),
+        "others": motion_digest(others) + facing.facing_digest(character, scene),
         "notes": _notes_digest(character, scene),
         "dialogue": turns.part_digest(character, scene),
     }

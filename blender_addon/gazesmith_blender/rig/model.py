@@ -235,7 +235,7 @@ class Samples:
     idle: bool  # nothing drives the eyes
     partner_deg: Array | None = None  # (N, 3, 2), as in `Shot`
     distance: Array | None = None  # (N,): to the target, or else the partner, in world units
-    tracks: dict[Joint, Array] = field(default_factory=dict)  # (N, 4, 4): others, in the world
+    tracks: dict[Joint, Array] = field(default_factory=dict)  # (N, 4, 4): in the world
 
     @property
     def eye_separation(self) -> float:

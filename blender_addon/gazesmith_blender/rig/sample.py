@@ -38,7 +38,7 @@ def sample(
     """Yield the progress, from 0 to 1, after each frame, and return the samples.
 
     Close the generator to cancel. The user's frame and objects are never changed. The samples'
-    `tracks` are those of the head and of `also`.
+    `tracks` have both heads, and the joints in `also`.
     """
     frames = np.asarray(frames, float)
     if not len(frames) or not np.isfinite(frames).all():
@@ -68,7 +68,7 @@ def sample(
     tracks = dict(zip(joints, np.moveaxis(matrices, 1, 0), strict=True))
     target_world = matrices[:, -1, :3, 3] if target else None
     samples = _samples(rig, frames, tracks, values, driven, partner, target_world)
-    return replace(samples, tracks={joint: tracks[joint] for joint in (rig.head, *also)})
+    return replace(samples, tracks=tracks)
 
 
 def sample_all(

@@ -9,6 +9,7 @@ from mathutils import Vector
 
 from addon.layer.support import faces, import_alone, inventory, over_frames
 from gazesmith_blender import api
+from gazesmith_blender.blend.curves import curves_of
 from support.characters import build_character, world_vertices
 
 pytestmark = [pytest.mark.usefixtures("server"), pytest.mark.slow]
@@ -189,3 +190,51 @@ def test_the_head_is_still_until_the_dial_is_raised_and_then_exports(tmp_path, s
     bpy.context.scene.frame_set(30)
     root = bpy.data.objects["Ada"]
     assert (root.matrix_world @ root.pose.bones["eye.L"].head - turned).length < 5e-4
+
+
+def test_two_who_turn_to_each_other_meet_each_others_eyes():
+    ada, bo = person(), person("Bo", location=beside(75, 1))
+    api.settings(bo.root).partner = ada.root
+    bring_to_life(ada, bo)
+    bring_to_life(bo, ada)
+    assert api.status(ada.root).state == "stale"
+    api.add_life(ada.root)
+    for one, other in ((ada, bo), (bo, ada)):
+        assert api.status(one.root).state == "fresh"
+        assert missed_deg(one, lambda other=other: eye_places(other).mean(axis=0)) < 1
+
+
+def test_a_keyed_dial_and_a_frame_range_bring_the_head_in_gently(scene):
+    ada, bo = person(), build_character("Bo", location=beside(40, 2))
+    scene.frame_end = 120
+    settings, dials = api.settings(ada.root), api.dials(ada.root)
+    settings.use_range, settings.frame_start, settings.frame_end = True, 1, 100
+    settings.subframes = True
+    for frame, amount in ((30, 0), (31, 1)):
+        dials.head = amount
+        dials.keyframe_insert("head", frame=frame)
+    bring_to_life(ada, bo)
+    yaws_deg = yaw_deg(ada, range(1, 121))
+    assert yaws_deg[[5, 105]] == pytest.approx(0, abs=0.5)
+    assert yaws_deg[60] == pytest.approx(24, abs=3)
+    assert np.abs(np.diff(yaws_deg)).max() < 5
+    assert missed_deg(ada, lambda: eye_places(bo).mean(axis=0), (45, 60.5, 88)) < 1
+
+
+def test_a_slid_shot_keeps_its_head(scene):
+    ada = person()
+    eyes = [ada.root.pose.bones[name] for name in ("eye.L", "eye.R")]
+    for eye in eyes:
+        eye.rotation_mode = "XYZ"
+        for frame, turn_deg in ((1, 0), (20, 0), (23, 40), (48, 40)):
+            eye.rotation_euler.z = math.radians(turn_deg)
+            eye.keyframe_insert("rotation_euler", frame=frame)
+    bring_to_life(ada)
+    before = faces(ada, HELD)
+    for curve in curves_of(ada.root):
+        for point in reversed(curve.keyframe_points):
+            point.co_ui.x += 100
+    scene.frame_end, scene.frame_start = 148, 101
+    api.add_life(ada.root)
+    assert np.ptp(yaw_deg(ada, np.add(HELD, 100))) > 15
+    assert faces(ada, np.add(HELD, 100)) == pytest.approx(before, abs=1e-5)
