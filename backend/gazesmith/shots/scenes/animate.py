@@ -69,9 +69,10 @@ def animate_scene(
         lengthen = not wanted.frames and Path(path).suffix.lower() != ".blend"
         notes += hear_dialogue(report, wanted, characters, lengthen)
 
+    for index, character in enumerate(characters):  # first, as each allows for its partner's head
+        _direct(character, wanted, index)
     performed = []
     for index, character in enumerate(characters):
-        _direct(character, wanted, index)
         fitted = None
         if wanted.eyes is not None:
             progress = partial(report, f"Making eyes for {character.name}")
