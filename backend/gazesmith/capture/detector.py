@@ -33,6 +33,7 @@ FOCAL_RANGE_PX = 20, 1_000_000
 FAULTS = cv2.error, ValueError, ArithmeticError
 _DOUBTFUL_SPREAD = 0.02  # of the pupil's centre, in iris radii: it halves the confidence
 _DOUBTFUL_SHARE = 0.05  # of the iris, left outside its ellipse: so does this
+_SECOND_LOOK = 0.25  # a confidence under which the picture is tried again, equalized
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,17 @@ class EyeDetector:
         """
         _check(picture, focal_px)
         grey = to_grey(picture)
-        seen, more_eyes = find_eye(self.segmenter, grey)
+        eye = self._measure(grey, grey, focal_px)
+        if eye.state == State.open and eye.confidence < _SECOND_LOOK:
+            # In a dark frame the iris and the pupil are a few levels apart, and pass for one disc.
+            again = self._measure(grey, np.asarray(cv2.equalizeHist(grey), np.uint8), focal_px)
+            if again.state == State.open and again.confidence > 1.2 * eye.confidence:
+                return replace(again, more_eyes=eye.more_eyes or again.more_eyes)
+        return eye
+
+    def _measure(self, grey: Picture, view: Picture, focal_px: float | None) -> Measurement:
+        """The segmenter is shown `view`, and the contours are fitted to `grey`."""
+        seen, more_eyes = find_eye(self.segmenter, view)
         if seen.state == State.no_eye:
             labels, opening = np.zeros(grey.shape, np.uint8), np.zeros(grey.shape, np.float32)
             chance = seen.chances[State.no_eye]

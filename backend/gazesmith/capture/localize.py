@@ -99,9 +99,10 @@ def find_eye(network: Segmenter, grey: Picture) -> tuple[Segmentation, bool]:
     return eye, more or more_nearby
 
 
-def segment_whole(network: Segmenter, picture: Picture) -> Segmentation:
+def segment_whole(network: Segmenter, picture: Picture, closer: float = 1.0) -> Segmentation:
+    """`closer` enlarges the view, to show smaller eyes at the square of the cost."""
     height, width = picture.shape[:2]
-    zoom = np.sqrt(WHOLE_AREA_PX / (height * width))
+    zoom = closer * np.sqrt(WHOLE_AREA_PX / (height * width))
     return _segment(network, to_grey(picture), (0, 0, width, height), zoom)
 
 

@@ -1,4 +1,4 @@
-"""The inverse of `unwrap`: an iris's strip laid between two ellipses, so that it turns with them."""
+"""The inverse of `unwrap`: an iris's strip laid between two ellipses, to turn with them."""
 
 import cv2
 import numpy as np

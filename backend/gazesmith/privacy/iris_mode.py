@@ -10,17 +10,29 @@ import cv2
 import numpy as np
 
 from gazesmith.capture.ellipses import ellipse_cover, ellipse_mask
-from gazesmith.capture.measurement import IRIS, PUPIL, SCLERA, Measurement, State
+from gazesmith.capture.measurement import IRIS, PUPIL, SCLERA, Ellipse, Measurement, State
 from gazesmith.capture.wrap import lay_iris
-from gazesmith.media.filters import COARSE, blend, blur, distance_px, masked_blur, window_round
+from gazesmith.media.filters import (
+    COARSE,
+    Mask,
+    blend,
+    blur,
+    distance_px,
+    masked_blur,
+    sample_plane,
+    window_round,
+)
 from gazesmith.media.pictures import Picture, to_bytes
 from gazesmith.privacy.glints import draw_glints, inpaint_glints
 from gazesmith.privacy.report import Outcome
 from gazesmith.privacy.screening import Verdict
 from gazesmith_eye.fields import Field, ramp
 
-# In iris radii. The real iris may reach a little past what was measured, so more is painted over.
-_PAST_LIMBUS, _PAST_LIDS, _FEATHER = 0.06, 0.03, 0.07
+# In iris radii. The real iris may reach past what was measured, so more is painted over: the first
+# figure after a sure measurement, and the second after a doubtful one.
+_PAST_LIMBUS, _PAST_LIDS = (0.32, 0.6), (0.11, 0.2)
+_FEATHER, _CONTEXT, _LIMBUS = 0.05, 0.25, 0.08
+_BRIGHTEST_DETAIL = 0.05
 _WHITE = 0.8  # a well-exposed sclera
 
 
@@ -82,6 +94,7 @@ class Levels:
     iris: float
     pupil: float
     noise: float
+    doubt: float  # of the measurement
 
     @classmethod
     def of(cls, picture: Picture, eye: Measurement) -> "Levels":
@@ -92,13 +105,15 @@ class Levels:
             for part in (SCLERA, IRIS, PUPIL)
         )
         rough = cv2.absdiff(grey, cv2.blur(grey, (3, 3)))[::2, ::2]
-        return cls(sclera, iris, pupil, 1.1 * float(rough.clip(max=12).mean()) / 255)
+        noise = 1.1 * float(rough.clip(max=12).mean()) / 255
+        return cls(sclera, iris, pupil, noise, 1 - eye.confidence)
 
     def toward(self, other: "Levels") -> "Levels":
         """Follows a change of exposure at once, and a measurement's jitter hardly at all."""
         mine, others = np.array([astuple(self), astuple(other)])
         rate = np.clip(np.abs(others - mine) / 0.08, 0.15, 1)
-        return Levels(*(mine + rate * (others - mine)).tolist())
+        followed = Levels(*(mine + rate * (others - mine)).tolist())
+        return replace(followed, doubt=max(other.doubt, 0.9 * self.doubt))  # so margins ease back
 
 
 def replace_iris(
@@ -107,28 +122,28 @@ def replace_iris(
     """`picture` has no glints. `strip` is the new iris, with as many channels."""
     assert eye.iris is not None and eye.pupil is not None
     unit_px = float(eye.iris[2])
+    past_limbus, past_lids = (
+        sure + (doubtful - sure) * levels.doubt + 1 / unit_px
+        for sure, doubtful in (_PAST_LIMBUS, _PAST_LIDS)
+    )
     labelled = cv2.boundingRect((eye.labels >= IRIS).view(np.uint8))
     corners = np.reshape(labelled, (2, 2)).cumsum(axis=0) - eye.iris[:2]
-    margin_px = max(np.abs(corners).max() - unit_px, 0) + 0.3 * unit_px + 4
-    crop = window_round(picture.shape, eye.iris[0], eye.iris[1], unit_px + margin_px)
+    reach_px = max(np.abs(corners).max(), unit_px) + (past_limbus + _CONTEXT) * unit_px
+    crop = window_round(picture.shape, eye.iris[0], eye.iris[1], reach_px)
     real = np.atleast_3d(picture[crop]) / np.float32(255)
     size_px = real.shape[1], real.shape[0]
     pupil, iris = (part - (crop[1].start, crop[0].start, 0, 0, 0) for part in (eye.pupil, eye.iris))
 
     opening = eye.opening[crop] > 0.5
     inside, outside = (distance_px(mask) / unit_px for mask in (~opening, opening))
-    past_limbus = distance_px(ellipse_mask(real.shape, iris) | (eye.labels[crop] >= IRIS)) / unit_px
-    past_lids = _PAST_LIDS + 1 / unit_px
-    hidden = ramp(past_limbus, _PAST_LIMBUS + _FEATHER, _PAST_LIMBUS)
+    off_iris = distance_px(ellipse_mask(real.shape, iris) | (eye.labels[crop] >= IRIS)) / unit_px
+    # On the sclera a wide margin costs little. On the lids it would cost their lashes.
+    hidden = ramp(off_iris, past_limbus + 2 * _FEATHER, past_limbus)
     hidden *= ramp(outside, past_lids + _FEATHER, past_lids)
-
-    # The sclera and the lids are each carried inward, to lie under the new iris's soft edge.
+    hidden *= ramp(outside, 0.7 * past_lids, 0).clip(ramp(off_iris, past_limbus, past_lids))
     between_lids = blur(opening.astype(np.float32), 0.6 + 0.015 * unit_px)
-    sclera, lids = (
-        masked_blur(real, (hidden < 0.05) * share, max(0.048 * unit_px, 1.2), COARSE)
-        for share in (between_lids + 1e-3, 1.001 - between_lids)
-    )
-    around = _mix(lids, sclera, between_lids)
+    band = opening & (off_iris > _LIMBUS) & (hidden > 0.5)
+    around = _fill(real, hidden, between_lids, band, iris)
 
     if strip.shape[2] == 3:
         gain = float(np.clip(levels.sclera / _WHITE, 0.3, 1.2))
@@ -156,6 +171,36 @@ def close_lids(picture: Picture, eye: Measurement, closed: Picture) -> Picture:
     other = masked_blur(closed, np.ones_like(covered), radius / 10)
     share = cv2.blur(covered.astype(np.float32), (int(0.6 * radius) | 1,) * 2)
     return blend(picture, to_bytes(closed * (own + 8) / (other + 8), 255), share)
+
+
+def _fill(real: Field, hidden: Field, between_lids: Field, band: Mask, iris: Ellipse) -> Field:
+    """The sclera and the lids, each carried inward over what is hidden.
+
+    `band` is probably sclera, but may be iris, so it gives no more than a level for each quarter.
+    """
+    kept, unit_px = hidden < 0.02, float(iris[2])
+    known = np.where(kept[..., None], real, 0)
+    rows, columns = np.nonzero(band)
+    x, y = columns - iris[0], rows - iris[1]
+    quarters = 2 * (x > y) + (x > -y)
+    for quarter in np.unique(quarters):
+        where = rows[quarters == quarter], columns[quarters == quarter]
+        known[where] = np.percentile(real[where][::5], 60, axis=0)
+    sigma_px = max(0.05 * unit_px, 1.2)
+    sclera = masked_blur(known, (kept + 0.2 * band) * (between_lids + 1e-3), 2 * sigma_px, COARSE)
+    lids = masked_blur(known, kept * (1.001 - between_lids), sigma_px, COARSE)
+    detail = np.where(kept[..., None], known - lids, 0) * (1 - between_lids)[..., None]
+    return _mix(lids + _mirrored(detail, kept), sclera, between_lids)
+
+
+def _mirrored(detail: Field, kept: Mask) -> Field:
+    """Lashes and pores, reflected in the edge of what is kept, so that they run on past it."""
+    depth_px = blur(distance_px(kept) - distance_px(~kept), 3)
+    across, down = (cv2.Sobel(depth_px, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1)))
+    rows, columns = np.indices(kept.shape, np.float32, sparse=True)
+    x, y = columns - 2 * depth_px * across, rows - 2 * depth_px * down
+    # The limit keeps a highlight from being doubled.
+    return np.atleast_3d(sample_plane(detail.clip(max=_BRIGHTEST_DETAIL), x, y))
 
 
 def _mix(under: Field, over: Field | float, share: Field) -> Field:

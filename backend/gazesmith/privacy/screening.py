@@ -11,19 +11,36 @@ import numpy as np
 
 from gazesmith.capture.detector import FAULTS, EyeDetector, is_half_shut
 from gazesmith.capture.ellipses import ellipse_mask
-from gazesmith.capture.measurement import IRIS, Ellipse, Measurement, State
-from gazesmith.media.filters import COARSE, Mask, blend, blur, distance_px, masked_blur, resize
+from gazesmith.capture.localize import IRIS_PLANE, segment_whole
+from gazesmith.capture.measurement import Ellipse, Measurement, State
+from gazesmith.media.filters import (
+    COARSE,
+    Mask,
+    Plane,
+    blend,
+    blur,
+    distance_px,
+    masked_blur,
+    resize,
+)
 from gazesmith.media.pictures import Picture, to_bytes
 from gazesmith.privacy.glints import Glint, glints_of
 from gazesmith.privacy.report import BLURRED, FAULT, ONE_EYE, Outcome
 
-# A poor measurement costs full mode a wrong gaze, but it costs iris mode the secret.
-_MIN_CONFIDENCE = {"full": 0.3, "iris": 0.5}
+# Below 0.1 the pupil is often elsewhere. Iris mode paints over more, the less sure it is.
+_MIN_CONFIDENCE = {"full": 0.1, "iris": 0.15}
+_SURE = 0.5  # which iris mode must be of an iris that is cut, or small in its picture
+_WHOLE = 0.85  # an iris with less of it in the picture is cut
 _NEAR, _FAR = 6.0, 7.0  # a face's other iris is about 10 away, and a child's 8
 _WIDEST_OPENING = 5.8  # one eye's is under 5
 _TIGHTEST_CROP = 2.5
-_SECOND_PASS_RADIUS_PX = 40  # more than the segmenter uses
-_SLIVER = 0.03  # of an iris's area: less of a second one is the segmenter's noise
+_SECOND_PASS_RADIUS_PX = 50  # as much as the segmenter uses
+_CLOSER = 1.5  # the second pass must see smaller eyes than the first
+_PLAINLY_IRIS = 5.0  # a logit. Lashes and creases reach 4
+_OWN_EYE = 2.8  # a fainter sign of an iris is blurred away, unless it is this near
+_PAST_SUSPECT = 0.5
+
+SMUDGED = "A patch that might be part of another eye is blurred."
 
 
 @dataclass(frozen=True)
@@ -63,42 +80,55 @@ def _screen_for_iris_mode(
 ) -> Verdict:
     x, y, radius = iris[:3].tolist()
     height, width = picture.shape[:2]
-    # With no sclera round it, the segmenter takes the iris for smaller than it is.
-    if max(width, height) < _TIGHTEST_CROP * radius:
-        return Verdict(Outcome.unsure, picture)
     reaches_far = not np.hypot(max(x, width - x), max(y, height - y)) < _NEAR * radius
+    is_cut = ellipse_mask(picture.shape, iris).sum() < _WHOLE * np.pi * iris[2] * iris[3]
+    # With no sclera round it, the segmenter takes the iris for smaller than it is.
+    is_tight = max(width, height) < _TIGHTEST_CROP * radius
+    if is_tight or (eye.confidence < _SURE and (is_cut or reaches_far)):
+        return Verdict(Outcome.unsure, picture)
+    notes: tuple[str, ...] = ()
     if reaches_far:
-        picture = _blur_far(picture, x, y, radius)
+        share = (_radii_from(picture.shape, x, y, radius) - _NEAR) / (_FAR - _NEAR)
+        picture, notes = _smudge(picture, share, radius), (BLURRED,)
     # Eyes that nearly touch, as in a montage, can be taken for one opening.
     opening_px = max(cv2.boundingRect((eye.opening > 0.5).view(np.uint8))[2:])
-    if (
-        (eye.more_eyes and not reaches_far)
-        or opening_px > _WIDEST_OPENING * radius
-        or _sees_another(detector, picture, eye, iris)
-    ):
+    if (eye.more_eyes and not reaches_far) or opening_px > _WIDEST_OPENING * radius:
         return Verdict(Outcome.second_eye, picture)
-    notes = (BLURRED,) if reaches_far else ()
+    other = _other_irises(detector, picture, eye, iris)
+    if other.max() > _PLAINLY_IRIS:
+        return Verdict(Outcome.second_eye, picture)
+    if other.max() > 0:
+        suspect = resize(other, (width, height), cv2.INTER_LINEAR) > 0
+        suspect &= _radii_from(picture.shape, x, y, radius) > _OWN_EYE
+        if suspect.any():
+            share = 2 - distance_px(suspect) / (_PAST_SUSPECT * radius)
+            picture, notes = _smudge(picture, share, radius), (*notes, SMUDGED)
     return Verdict(Outcome.replaced, picture, eye, notes, tuple(glints_of(picture, eye)))
 
 
-def _blur_far(picture: Picture, x: float, y: float, radius: float) -> Picture:
-    """Whatever is far enough off to be another eye, until a whole iris is one smudge."""
+def _radii_from(shape: tuple[int, ...], x: float, y: float, radius: float) -> Plane:
+    rows, columns = (np.arange(size, dtype=np.float32) for size in shape[:2])
+    return np.sqrt(np.square((columns - x) / radius) + np.square((rows[:, None] - y) / radius))
+
+
+def _smudge(picture: Picture, share: Plane, radius: float) -> Picture:
+    """Blur where `share` is 1 or more, until a whole iris is one patch."""
     height, width = picture.shape[:2]
     small = blur(resize(picture, (round(width / radius), round(height / radius))), 1.0)
-    rows, columns = np.ogrid[:height, :width]
-    distance = np.hypot((columns - x).astype(np.float32), (rows - y).astype(np.float32)) / radius
-    share = np.clip((distance - _NEAR) / (_FAR - _NEAR), 0, 1)
-    return blend(picture, resize(small, (width, height), cv2.INTER_CUBIC), share)
+    return blend(picture, resize(small, (width, height), cv2.INTER_CUBIC), share.clip(0, 1))
 
 
-def _sees_another(detector: EyeDetector, picture: Picture, eye: Measurement, iris: Ellipse) -> bool:
-    """Also true if what was measured is no eye at all, and the real one is elsewhere."""
+def _other_irises(
+    detector: EyeDetector, picture: Picture, eye: Measurement, iris: Ellipse
+) -> Plane:
+    """The segmenter's logits for an iris in view, once the measured eye is painted out.
+
+    They also show the real eye, if what was measured is none.
+    """
     rest, painted = _paint_out(picture, eye, iris)
-    again = detector.measure(rest)
-    found = again.labels >= IRIS
-    if (found & painted).sum() > 0.25 * found.sum():  # the smooth patch, taken for an iris
-        return again.more_eyes
-    return bool(found.mean() * eye.labels.size > _SLIVER * np.pi * iris[2] ** 2)
+    logits = segment_whole(detector.segmenter, rest, _CLOSER).logits[: IRIS_PLANE + 1].min(axis=0)
+    # The smooth patch is sometimes taken for an iris.
+    return np.where(resize(painted.astype(np.float32), logits.shape[::-1]) > 0, -1, logits)
 
 
 def _paint_out(picture: Picture, eye: Measurement, iris: Ellipse) -> tuple[Picture, Mask]:
