@@ -88,11 +88,14 @@ def ellipse_mask(shape: tuple[int, ...], ellipse: Ellipse, scale: float = 1.0) -
     """The pixels whose centres are inside an ellipse, at `scale` times its size."""
     if not np.isfinite(ellipse).all():  # an empty mask would pass for "no iris here"
         raise ValueError("The ellipse is not finite.")
-    ellipse = ellipse * (1, 1, scale, scale, 1)
-    window = window_round(shape, ellipse[0], ellipse[1], ellipse[2:4].max())
-    mask = np.zeros(shape[:2], bool)
-    mask[window] = outside_in_window_px(ellipse, window) <= 0
-    return mask
+    x, y, r, c, s = to_form(ellipse * (1, 1, scale, scale, 1)).tolist()
+    # Each row crosses it in one chord.
+    down, yy = np.arange(shape[0]) - y, (r - c) ** 2 + s * s + 1e-12
+    middle = x + down * 2 * r * s / yy
+    half = np.sqrt(np.maximum(yy - down * down, 0)) * abs(r * r - c * c - s * s) / yy
+    first, last = (end.astype(np.float32)[:, None] for end in (middle - half, middle + half))
+    columns = np.arange(shape[1], dtype=np.float32)
+    return (columns >= first) & (columns <= last) & (half > 0)[:, None]
 
 
 def ellipse_cover(shape: tuple[int, ...], ellipse: Ellipse, edge_px: float = 1.0) -> Plane:

@@ -19,6 +19,7 @@ from gazesmith.media.filters import (
     blur,
     distance_px,
     masked_blur,
+    resize,
     sample_plane,
     window_round,
 )
@@ -32,7 +33,8 @@ from gazesmith_eye.fields import Field, ramp
 # figure after a sure measurement, and the second after a doubtful one.
 _PAST_LIMBUS, _PAST_LIDS = (0.32, 0.6), (0.11, 0.2)
 _FEATHER, _CONTEXT, _LIMBUS = 0.05, 0.25, 0.08
-_BRIGHTEST_DETAIL = 0.05
+_FILL_RADIUS_PX = 45  # smooth fills are made from a sparse grid, on which an iris is this large
+_BRIGHTEST_DETAIL = 0.05  # so that no highlight is doubled
 _WHITE = 0.8  # a well-exposed sclera
 
 
@@ -151,7 +153,10 @@ def replace_iris(
         gain = levels.iris / float(strip.mean())
     new = gain * lay_iris(strip, pupil, iris, size_px)
     new = _mix(around, new, ellipse_cover(real.shape, iris, 1 + 0.12 * unit_px) * between_lids)
-    new *= (1 - 0.08 * np.exp(-inside / 0.1 - outside / 0.04))[..., None]  # the lids' shadow
+    # The lids' shadow, and the dark line of their margins.
+    new *= (1 - 0.1 * np.exp(-inside / 0.12 - outside / 0.04))[..., None]
+    line = (inside + outside) / (0.025 + 1 / unit_px) + off_iris / 0.15
+    new *= (1 - 0.2 * np.exp(-line))[..., None]
     new = _mix(new, levels.pupil, ellipse_cover(real.shape, pupil) * between_lids)
     new = np.atleast_3d(blur(new, 0.3 + 0.009 * unit_px))
     new += levels.noise * random.standard_normal((*new.shape[:2], 1), np.float32)
@@ -178,29 +183,34 @@ def _fill(real: Field, hidden: Field, between_lids: Field, band: Mask, iris: Ell
 
     `band` is probably sclera, but may be iris, so it gives no more than a level for each quarter.
     """
-    kept, unit_px = hidden < 0.02, float(iris[2])
-    known = np.where(kept[..., None], real, 0)
-    rows, columns = np.nonzero(band)
-    x, y = columns - iris[0], rows - iris[1]
+    step = max(int(iris[2] / _FILL_RADIUS_PX), 1)
+    sparse, size_px = np.s_[step // 2 :: step, step // 2 :: step], hidden.shape[::-1]
+    kept = hidden < 0.02
+    known = real * kept[..., None]
+    few, share = known[sparse].copy(), between_lids[sparse]
+    rows, columns = np.nonzero(band[sparse])
+    x, y = step * columns - iris[0], step * rows - iris[1]
     quarters = 2 * (x > y) + (x > -y)
     for quarter in np.unique(quarters):
         where = rows[quarters == quarter], columns[quarters == quarter]
-        known[where] = np.percentile(real[where][::5], 60, axis=0)
-    sigma_px = max(0.05 * unit_px, 1.2)
-    sclera = masked_blur(known, (kept + 0.2 * band) * (between_lids + 1e-3), 2 * sigma_px, COARSE)
-    lids = masked_blur(known, kept * (1.001 - between_lids), sigma_px, COARSE)
-    detail = np.where(kept[..., None], known - lids, 0) * (1 - between_lids)[..., None]
-    return _mix(lids + _mirrored(detail, kept), sclera, between_lids)
+        few[where] = np.percentile(real[sparse][where], 60, axis=0)
 
+    def spread(weight: Field, radii: float) -> Field:
+        smooth = masked_blur(few, weight, max(radii * iris[2] / step, 1.2), COARSE)
+        return np.atleast_3d(resize(smooth, size_px, cv2.INTER_LINEAR))
 
-def _mirrored(detail: Field, kept: Mask) -> Field:
-    """Lashes and pores, reflected in the edge of what is kept, so that they run on past it."""
-    depth_px = blur(distance_px(kept) - distance_px(~kept), 3)
-    across, down = (cv2.Sobel(depth_px, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1)))
+    sclera = spread((kept[sparse] + 0.2 * band[sparse]) * (share + 1e-3), 0.1)
+    lids = spread(kept[sparse] * (1.001 - share), 0.05)
+    # Lashes and pores are reflected in the edge of what is kept, so that they run on past it.
+    detail = (known - lids).clip(max=_BRIGHTEST_DETAIL) * (kept * (1 - between_lids))[..., None]
+    depth = blur(distance_px(kept[sparse]) - distance_px(~kept[sparse]), 2)
+    x, y = (
+        resize(step * depth * cv2.Sobel(depth, -1, *axis, scale=-2 / 8), size_px, cv2.INTER_LINEAR)
+        for axis in ((1, 0), (0, 1))
+    )
     rows, columns = np.indices(kept.shape, np.float32, sparse=True)
-    x, y = columns - 2 * depth_px * across, rows - 2 * depth_px * down
-    # The limit keeps a highlight from being doubled.
-    return np.atleast_3d(sample_plane(detail.clip(max=_BRIGHTEST_DETAIL), x, y))
+    lids += np.atleast_3d(sample_plane(detail, columns + x, rows + y))
+    return _mix(lids, sclera, between_lids)
 
 
 def _mix(under: Field, over: Field | float, share: Field) -> Field:
