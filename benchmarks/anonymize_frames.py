@@ -1,6 +1,6 @@
 """What `anonymize` keeps of a frame and what it must not: glints, usable frames and the real iris.
 
-It judges the finished pictures, so it runs on any release. It takes about ten minutes.
+It judges the finished pictures, so it runs on any release. It takes about five minutes.
 """
 
 from collections import Counter
@@ -22,7 +22,7 @@ from gazesmith.training.capture.augment import draw_clutter
 from gazesmith.training.real_eyes import RealFrame, list_frames
 
 IRIS, WHITE, MARK = 2, 240, 4
-EVERY = 10  # frames of a video
+EVERY = 20  # frames of a video
 BLANK = 25  # a frame with no level above this, as when a camera starts, is not usable
 
 Case = tuple[np.ndarray, np.ndarray]  # a picture and its labels

@@ -142,7 +142,6 @@ def replace_iris(
     # On the sclera a wide margin costs little. On the lids it would cost their lashes.
     hidden = ramp(off_iris, past_limbus + 2 * _FEATHER, past_limbus)
     hidden *= ramp(outside, past_lids + _FEATHER, past_lids)
-    hidden *= ramp(outside, 0.7 * past_lids, 0).clip(ramp(off_iris, past_limbus, past_lids))
     between_lids = blur(opening.astype(np.float32), 0.6 + 0.015 * unit_px)
     band = opening & (off_iris > _LIMBUS) & (hidden > 0.5)
     around = _fill(real, hidden, between_lids, band, iris)
