@@ -14,10 +14,9 @@ from gazesmith.media.pictures import read_picture
 from gazesmith.training.real_eyes import list_frames
 from gazesmith_eye.anatomy import sample_anatomy
 from gazesmith_eye.camera import Camera
-from gazesmith_eye.portrait.traced import trace_outline
 from gazesmith_eye.pose import Pose, eye_to_head
 from gazesmith_eye.tracer import trace_labels
-from support.portraits import portrait
+from support.portraits import portrait, truth_of
 
 EYES = Path(__file__).resolve().parents[3] / "shared" / "data" / "eyes"
 ANATOMY = sample_anatomy(1)
@@ -45,12 +44,12 @@ def picture():
 def test_regions_ellipses_and_pose_are_the_models(detector, look, colour):
     pose = Pose(*look, 0, 2.0).with_listing_torsion()
     eye = detector.measure(portrait(ANATOMY, pose, CAMERA, colour=colour), focal_px=700)
-    truth = trace_outline(ANATOMY, pose, CAMERA)
+    truth = truth_of(ANATOMY, pose, CAMERA)
     assert eye.state == State.open and eye.confidence > 0.8 and not eye.more_eyes
     assert_same_pupil(eye.pupil, truth.pupil, 0.3)
     np.testing.assert_allclose(eye.iris[:4], truth.iris[:4], atol=3)
     for label in range(4):
-        ours, theirs = eye.labels == label, truth.labels() == label
+        ours, theirs = eye.labels == label, truth.labels == label
         assert (ours & theirs).sum() > 0.85 * (ours | theirs).sum()
     np.testing.assert_array_equal(eye.opening > 0.5, eye.labels > 0)
     np.testing.assert_allclose(astuple(eye.pose)[:3], astuple(pose)[:3], atol=3)
@@ -61,14 +60,14 @@ def test_regions_ellipses_and_pose_are_the_models(detector, look, colour):
 
 def test_a_lid_over_the_pupil_does_not_drag_its_ellipse(detector):
     pose = Pose(5, 0, 0, 2.6, lid_closure=0.34)
-    truth = trace_outline(ANATOMY, pose, CAMERA)
+    truth = truth_of(ANATOMY, pose, CAMERA)
     eye = detector.measure(portrait(ANATOMY, pose, CAMERA))
-    assert np.argwhere(truth.labels() == 3)[:, 0].mean() > truth.pupil[1] + 5
+    assert np.argwhere(truth.labels == 3)[:, 0].mean() > truth.pupil[1] + 5
     assert_same_pupil(eye.pupil, truth.pupil, 0.7)
 
 
 def test_the_border_through_the_pupil_does_not_drag_it(detector, picture):
-    truth = trace_outline(ANATOMY, ASIDE, CAMERA).pupil
+    truth = truth_of(ANATOMY, ASIDE, CAMERA).pupil
     eye = detector.measure(picture[:, : int(truth[0] + 0.5 * truth[3])])
     assert_same_pupil(eye.pupil, truth, 0.7)
 
@@ -77,7 +76,7 @@ def test_the_border_through_the_pupil_does_not_drag_it(detector, picture):
 def test_any_size_gives_the_same_pupil(detector, picture, zoom):
     kind = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
     eye = detector.measure(cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=kind))
-    truth = trace_outline(ANATOMY, ASIDE, CAMERA).pupil
+    truth = truth_of(ANATOMY, ASIDE, CAMERA).pupil
     np.testing.assert_allclose((eye.pupil[:2] + 0.5) / zoom - 0.5, truth[:2], atol=0.6)
 
 

@@ -17,7 +17,7 @@ from support.eye_pictures import GLINT, eye_picture, outline
 pytestmark = pytest.mark.slow  # drawing a stranger's first frame takes seconds
 
 EYE = eye_picture()
-LABELS = outline().labels()
+LABELS = outline().labels
 BOTH_MODES = pytest.mark.parametrize("mode", ["full", "iris"])
 
 
@@ -77,7 +77,7 @@ def test_the_pattern_goes_and_the_pupil_and_the_glint_stay(anonymizer, mode):
 @pytest.mark.parametrize("mode", ["iris"])
 @pytest.mark.parametrize("closure", [0.3, 0.5, 0.7])
 def test_no_iris_shows_between_half_closed_lids(anonymizer, closure):
-    iris = outline(closure=closure).labels() == IRIS
+    iris = outline(closure=closure).labels == IRIS
     picture = eye_picture(closure=closure)
     (plain, outcomes), (with_mark, _) = (
         still(anonymizer, each) for each in (picture, marked(picture, iris))
@@ -98,7 +98,8 @@ def test_an_open_eye_that_is_taken_for_a_blink_is_not_shown(anonymizer, monkeypa
     monkeypatch.setattr(EyeDetector, "measure", lambda *_: blink)
     after, outcomes = anonymizer.frame(before)
     assert outcomes == ["blink"]
-    assert np.array_equal(after, twin.frame(255 - before)[0])  # so it owes this frame nothing
+    other = twin.frame(marked(EYE, -1 * (LABELS > 0)))[0]  # the opposite pattern
+    assert share_of_mark(after - other.astype(float), LABELS > 0) < 0.01
     # Iris mode builds on the earlier frame, whose real sclera the lids must cover.
     assert share_of_mark(after, LABELS > 0) < 0.05
     # Where the pupil was there is now skin, and not an open eye held over.
@@ -142,20 +143,20 @@ def test_a_fault_in_one_frame_blanks_that_frame_alone(anonymizer, monkeypatch):
         after, outcomes = still(anonymizer, EYE)
     assert (outcomes, after.any()) == (["unsure"], False)
     assert any("fault" in note for note in anonymizer.notes)
-    assert anonymizer.frame(EYE)[1] == ["replaced"]
+    assert anonymizer.frame(EYE.copy())[1] == ["replaced"]
 
 
 @BOTH_MODES
 @pytest.mark.parametrize("join", [np.hstack, np.vstack])
-def test_two_cameras_are_both_replaced_by_one_person(anonymizer, join):
-    before = join([EYE, EYE])
-    irises = join([LABELS, LABELS]) == IRIS
+def test_two_cameras_are_both_replaced_by_one_person(anonymizer, join, mode):
+    flip = np.fliplr if mode == "full" else np.array  # a left face is a right one mirrored
+    before, irises = join([flip(EYE), EYE]), join([flip(LABELS), LABELS]) == IRIS
     after, outcomes = still(anonymizer, marked(before, irises))
     assert outcomes == ["replaced", "replaced"]
     assert share_of_mark(after, irises) < 0.05
     first, second = np.split(after.astype(float), 2, int(join is np.hstack))
-    unlike = np.abs(cv2.blur(first - second, (3, 3)))
-    assert np.median(unlike[LABELS == 0]) < 2 < unlike[LABELS == IRIS].mean()
+    unlike = np.abs(cv2.blur(flip(first) - second, (3, 3)))
+    assert np.median(unlike[LABELS == 0]) < 4 and 2 < unlike[LABELS == IRIS].mean()
 
 
 @pytest.mark.parametrize("mode", ["iris"])

@@ -1,30 +1,48 @@
-"""Pictures of the eye model in a given pose, and where that eye truly looks."""
+"""Pictures of the eye model in a given pose, and the truth about them."""
 
-from functools import cache
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from gazesmith_eye.portrait.paint import Lighting, Sitter, paint
-from gazesmith_eye.portrait.traced import trace_outline
+from gazesmith.media.sensor import Sensor, record
+from gazesmith_eye.face.render import render
+from gazesmith_eye.face.surface import Face
+from gazesmith_eye.face.visibility import Lighting, find_visible
 from gazesmith_eye.pose import eye_to_head
 from gazesmith_eye.solver import solve
+from gazesmith_eye.tracer import Light
 
-_sitter = cache(Sitter.draw)
+
+@dataclass(frozen=True)
+class Truth:
+    labels: np.ndarray
+    pupil: np.ndarray
+    iris: np.ndarray
+
+    @property
+    def opening(self):
+        return (self.labels > 0).astype(np.float32)
 
 
-def portrait(anatomy, pose, camera, seed=0, colour=False):
-    """With one glint. `seed` is the look: the segmenter was trained on none under a million."""
-    outline = trace_outline(anatomy, pose, camera)
-    levels = paint(_sitter(seed, anatomy.side, colour), outline, Lighting(pupil=0.05))
-    ((x, y),) = solve(anatomy, pose, camera, [np.add(camera.position_mm, (6, -8, 0))]).glints
-    rows, columns = np.indices(levels.shape[:2])
-    glint = np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (0.05 * outline.iris[2]) ** 2)
-    levels = cv2.GaussianBlur(levels + (2 * glint * outline.opening)[..., None], (0, 0), 0.6)
-    return (255 * levels.clip(0, 1)).round().astype(np.uint8)
+def truth_of(anatomy, pose, camera, seed=2):
+    features = solve(anatomy, pose, camera)
+    return Truth(_visible(anatomy, pose, camera, seed).labels, features.pupil, features.iris)
+
+
+def portrait(anatomy, pose, camera, seed=2, colour=False, glint=True):
+    """Under one lamp beside the camera. `seed` is the face."""
+    lamp = Light(tuple(np.add(camera.position_mm, (6, -8, 0))), 2.0)
+    light = render(_visible(anatomy, pose, camera, seed), Lighting((lamp,), 0.3, glint), colour)
+    sensor = Sensor(exposure=0.85, gamma=2.2 if colour else 1.5, blur_px=0.6)
+    return record(sensor, light, np.random.default_rng(0))
 
 
 def true_gaze_deg(anatomy, pose):
     """The visual axis in the head: to the looker's right, and up."""
     x, y, z = eye_to_head(anatomy, pose)[0] @ anatomy.visual_axis
     return np.degrees([np.arctan2(-x, z), np.arcsin(y)])
+
+
+def _visible(anatomy, pose, camera, seed):
+    face = replace(Face.draw(seed, anatomy.side), boundless=True, lash_curl_deg=20.0)
+    return find_visible(face, anatomy, replace(pose, lid_closure=pose.lid_closure or 0.0), camera)

@@ -17,7 +17,7 @@ from support.eye_pictures import eye_picture, outline
 )
 def test_a_recipe_writes_weights_that_load(tmp_path, name, recipe, kind):
     write_picture(tmp_path / "eye.png", eye_picture())
-    write_picture(tmp_path / "mask.png", outline().labels())
+    write_picture(tmp_path / "mask.png", outline().labels)
     numbers = ",".join(map(str, [*outline().pupil, *outline().iris]))
     rows = [f"own,eye.png,a,ir,real,image,sclera,{s},mask.png,{numbers}" for s in ("train", "val")]
     (tmp_path / "index.csv").write_text("\n".join([",".join(COLUMNS), *rows]))
