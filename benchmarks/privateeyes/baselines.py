@@ -5,8 +5,8 @@ import numpy as np
 
 from gazesmith.capture.measurement import IRIS
 from gazesmith.capture.unwrap import unwrap_iris
+from gazesmith.capture.wrap import lay_iris
 from gazesmith.privacy.glints import draw_glints, find_glints, inpaint_glints
-from gazesmith_eye.portrait.ball import lay_iris
 
 from .material import Shot
 

@@ -156,7 +156,7 @@ def test_two_cameras_are_both_replaced_by_one_person(anonymizer, join, mode):
     assert share_of_mark(after, irises) < 0.05
     first, second = np.split(after.astype(float), 2, int(join is np.hstack))
     unlike = np.abs(cv2.blur(flip(first) - second, (3, 3)))
-    assert np.median(unlike[LABELS == 0]) < 4 and 2 < unlike[LABELS == IRIS].mean()
+    assert np.median(unlike[LABELS == 0]) < 4 and unlike[LABELS == IRIS].mean() > 2
 
 
 @pytest.mark.parametrize("mode", ["iris"])

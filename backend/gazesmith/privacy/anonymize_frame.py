@@ -20,13 +20,14 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.media.filters import resize
 from gazesmith.media.pictures import Picture
 from gazesmith.media.video import Frame, Video
+from gazesmith.privacy.acting import Mimic, Performer, Shot
 from gazesmith.privacy.donor import Donor
 from gazesmith.privacy.iris_mode import IrisReplacer
 from gazesmith.privacy.pipeline import ahead, workers
 from gazesmith.privacy.report import Outcome
 from gazesmith.privacy.screening import Verdict, screen
+from gazesmith.privacy.setting import Setting
 from gazesmith.privacy.stranger import Movement, Stranger
-from gazesmith.privacy.take import Shot, Take
 from gazesmith_eye.anatomy import Side
 
 # A larger picture is worked on at this size, which bounds the memory. Iris mode has skin to keep.
@@ -66,7 +67,8 @@ class FrameAnonymizer:
 
         self._layout: Layout = find_layout(self._detector, map(keep, samples))
         self._irises = {side: IrisReplacer(Donor(each)) for side, each in self._strangers.items()}
-        self._takes: dict[Side, Take] = {}
+        self._mimics: dict[Side, Mimic] = {}
+        self._performers: dict[Side, Performer] = {}
         self._sample: tuple[Picture | None, list[Verdict]] = None, []
         screened = [self._screen(picture) for picture in kept]
         if kept:
@@ -74,7 +76,8 @@ class FrameAnonymizer:
         for side, verdicts in zip(self._layout.sides, zip(*screened, strict=True), strict=False):
             if usable := [each for each in verdicts if each.eye]:
                 with suppress(*FAULTS):  # the first frame that can be drawn then settles it
-                    self._takes[side] = Take(self._strangers[side], usable)
+                    setting = Setting.of(self._strangers[side], usable, is_still=len(kept) == 1)
+                    self._mimics[side], self._performers[side] = Mimic(setting), Performer(setting)
 
     def frame(
         self, picture: Picture, movement: Movement | None = None
@@ -121,9 +124,9 @@ class FrameAnonymizer:
             return part
         if self._mode == "iris":
             return replace(part, finish=partial(self._irises[side].draw, part.verdict))
-        if side not in self._takes:
-            self._takes[side] = Take(self._strangers[side], [part.verdict])
-        return replace(part, shot=self._takes[side].follow(part.verdict))
+        if side not in self._mimics:
+            self._mimics[side] = Mimic(Setting.of(self._strangers[side], [part.verdict]))
+        return replace(part, shot=self._mimics[side].follow(part.verdict))
 
     def _performed(self, movement: Movement) -> list[_Part]:
         if self._mode != "full":
@@ -132,8 +135,8 @@ class FrameAnonymizer:
             )
         outcome = Outcome.replaced if movement.openness > _SHUT else Outcome.blink
         return [
-            _Part(Verdict(outcome, sample.picture), self._takes[side].perform(movement))
-            if side in self._takes
+            _Part(Verdict(outcome, sample.picture), self._performers[side].perform(movement))
+            if side in self._performers
             else _Part(Verdict(Outcome.no_eye, sample.picture))
             for side, sample in zip(self._layout.sides, self._sample[1], strict=False)
         ]

@@ -5,10 +5,11 @@ from functools import lru_cache
 from gazesmith.capture.measurement import Measurement
 from gazesmith.controleye import irises
 from gazesmith.media.pictures import Picture
+from gazesmith.privacy.acting import Mimic
 from gazesmith.privacy.report import Outcome
 from gazesmith.privacy.screening import Verdict
-from gazesmith.privacy.stranger import Movement, Stranger
-from gazesmith.privacy.take import Take
+from gazesmith.privacy.setting import Setting
+from gazesmith.privacy.stranger import Stranger
 from gazesmith_eye.fields import Field
 from gazesmith_eye.textures.iris import eye_rng
 from gazesmith_eye.textures.pigment import choose_colour, colour_iris, parse_colour, to_srgb
@@ -26,7 +27,8 @@ class Donor:
 
     def shut(self, picture: Picture, eye: Measurement) -> Picture:
         outcome = Outcome.blink if eye.pupil is None else Outcome.replaced
-        shot = Take(self._stranger, [Verdict(outcome, picture, eye)]).perform(Movement((0, 0), 0))
+        setting = Setting.of(self._stranger, [Verdict(outcome, picture, eye)])
+        shot = Mimic(setting).follow(Verdict(Outcome.blink, picture, eye))
         return shot.record(*shot.light())
 
 

@@ -23,6 +23,8 @@ PUPIL_MM = np.array([0, 0, -3.15])  # where the pupil seems to be, through the c
 _TO_CENTRE_MM, _BALL_MM = 10.0, 11.0  # from there to the eyeball's centre, and out to the lids
 _FURTHEST_TURN = np.sin(np.radians([38, 32]))  # sideways, and up or down: more hides the eye
 _OWN_TURN_DEG = 10.0, 6.0, 7.0  # the most that the seed adds: sideways, up, and as a roll
+_OWN_ZOOM = 0.25  # as a logarithm
+_ROOM_MM = 8.0  # from the middle of the eye to the frame, so that the pupil stays in view
 _SIDEWAYS = 0.35  # a sureness
 _DISTANCE_MM = 40.0, 50_000.0
 # One frame's pose wavers, so the head stays put until the eyeball seems this far from its place:
@@ -70,6 +72,22 @@ class Placement:
         turn = _head_turn(seed, anatomy.nasal, np.zeros(2), roll_rad)
         distance_mm = assumed_focal_px(*size_px) * 38 / max(size_px)  # a frame that many mm long
         return cls(size_px, turn, _on_ray_mm(size_px, middle_px, distance_mm), middle_px)
+
+    def framed_by(self, seed: int, nasal: int) -> "Placement":
+        """Turned as it was, but with a size and a place in the picture that the seed chooses."""
+        rng = eye_rng(seed, None, "framing")
+        px_per_mm = self.px_per_mm * np.exp(rng.uniform(-_OWN_ZOOM, _OWN_ZOOM))
+        px_per_mm = min(px_per_mm, min(self.size_px) / (2 * _ROOM_MM))
+        half_px = np.divide(self.size_px, 2)
+        play_px = np.minimum(half_px - _ROOM_MM * px_per_mm, 0.4 * half_px)
+        middle_px = half_px + play_px * rng.uniform(-1, 1, 2) * (nasal, 1)
+        depth_mm = max(assumed_focal_px(*self.size_px) / px_per_mm, _DISTANCE_MM[0])
+        origin_mm = _on_ray_mm(self.size_px, middle_px, depth_mm) - self.turn @ PUPIL_MM
+        return replace(self, origin_mm=origin_mm, middle_px=middle_px)
+
+    def gap_mm(self, sighting: Sighting) -> float:
+        """Between the real lids, through the pupil."""
+        return float(sighting.lids_px(self.up_rad).sum()) / self.px_per_mm
 
     @cached_property
     def camera(self) -> Camera:

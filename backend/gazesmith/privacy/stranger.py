@@ -7,10 +7,10 @@ from gazesmith.capture.measurement import Ellipse
 from gazesmith.controleye import frames, irises
 from gazesmith.privacy.eyeball import draw_albedo
 from gazesmith.privacy.glints import Glint
-from gazesmith_eye.anatomy import Side
+from gazesmith_eye.anatomy import Anatomy, Side
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.render import MADE_BY, render
-from gazesmith_eye.face.surface import Lifts
+from gazesmith_eye.face.surface import Face, Lifts
 from gazesmith_eye.face.variety import draw_person
 from gazesmith_eye.face.visibility import Lighting, find_visible
 from gazesmith_eye.fields import Field
@@ -48,14 +48,23 @@ class Stranger:
     photographed: bool = True  # if not, the render is left as it is, for comparison
 
     @property
+    def face(self) -> Face:
+        return draw_person(self.seed, self.side)[0]
+
+    @property
+    def anatomy(self) -> Anatomy:
+        return draw_person(self.seed, self.side)[1]
+
+    @property
     def made_by(self) -> dict[str, str]:
         drawn_by = frames.made_by(self.device) if self.photographed else MADE_BY
         return {"iris": irises.made_by(self.device), "frames": drawn_by}
 
     def light(self, scene: Scene) -> tuple[Field, tuple[Glint, ...]]:
         """What reaches the camera, and the glints that are to be drawn on its picture."""
-        face, anatomy = draw_person(self.seed, self.side)
-        visible = find_visible(face, anatomy, scene.pose, scene.camera, scene.lifts_mm, scene.pupil)
+        visible = find_visible(
+            self.face, self.anatomy, scene.pose, scene.camera, scene.lifts_mm, scene.pupil
+        )
         albedo = draw_albedo(self.seed, self.side, scene.colour, self.device)
         light = render(visible, scene.lighting, scene.colour, albedo)
         if self.photographed:

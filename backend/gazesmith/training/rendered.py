@@ -6,21 +6,25 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from gazesmith.capture.ellipses import ellipse_cover
 from gazesmith.capture.measurement import PUPIL
 from gazesmith.media.filters import blur
 from gazesmith.media.pictures import Picture
-from gazesmith_eye.anatomy import INFRARED_NM, VISIBLE_NM, Anatomy, Side, sample_anatomy
+from gazesmith_eye.anatomy import INFRARED_NM, VISIBLE_NM, Anatomy, Side, as_vector, sample_anatomy
 from gazesmith_eye.camera import Camera
+from gazesmith_eye.face.eyeball import Albedo
+from gazesmith_eye.face.render import render
+from gazesmith_eye.face.variety import draw_person
+from gazesmith_eye.face.visibility import Lighting, find_visible
 from gazesmith_eye.fields import Field, noise, ramp
-from gazesmith_eye.portrait.outline import ALONG, Lids, Outline, disc
-from gazesmith_eye.portrait.paint import Lighting, Sitter, paint
-from gazesmith_eye.portrait.traced import LIMBUS_MM, trace_outline
 from gazesmith_eye.pose import Array, Pose
-from gazesmith_eye.solver import solve
+from gazesmith_eye.solver import Features, solve
+from gazesmith_eye.tracer import Light
 
-TRAINING_SEEDS = range(1_000_000, 1_000_100)  # looks; the anatomy is new in every picture
+TRAINING_SEEDS = range(1_000_000, 1_000_100)  # looks; the anatomy and the lids are new in every picture
 _SHAPES = (4, 3), (4, 3), (3, 2), (16, 9), (1, 1), (3, 4)
-_appearance = lru_cache(2 * len(TRAINING_SEEDS))(Sitter.draw)
+_LIMBUS_MM = 5.9  # its radius, in the mean eye
+_albedo = lru_cache(2 * len(TRAINING_SEEDS))(Albedo.draw)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,6 @@ class Rendered:
     pose: Pose  # in the head's frame, where the camera is placed too
     camera: Camera
     closed: bool  # the lids hide the pupil
-    outline: Outline
 
 
 def render_example(
@@ -41,7 +44,6 @@ def render_example(
     long_side_px: int,
     colour: bool | None = None,
     seeds: range = TRAINING_SEEDS,
-    glints: bool = True,
 ) -> Rendered:
     """One in five is in colour, unless `colour` says. Test on other `seeds` than training saw."""
     colour = bool(random.random() < 0.2) if colour is None else colour
@@ -49,63 +51,47 @@ def render_example(
     side: Side = "left" if seed % 2 else "right"
     while True:
         anatomy = sample_anatomy(int(random.integers(2**31)), side)
-        camera, below = _place_camera(random, long_side_px, colour)
-        pose = _turn_eye(random)
-        if (outline := trace_outline(anatomy, pose, camera)) is not None:
+        camera, pose = _place_camera(random, long_side_px, colour), _turn_eye(random)
+        lamps_mm = _place_lamps(random, camera)
+        features = solve(anatomy, pose, camera, lamps_mm)
+        pupil, iris = features.pupil, features.iris
+        if np.isfinite([pupil, iris]).all() and ((pupil[:2] > 0) & (pupil[:2] < camera.size_px)).all():
             break
-    outline = replace(outline, lids=_reshape(random, outline.lids))
-    lighting = Lighting(
-        lamp=(random.normal(0, 0.35), random.normal(-0.2 if colour else 0.2, 0.35)),
-        lash_lift=float(np.clip(random.normal(0.35 + 1.1 * below, 0.35), -0.8, 1.3)),
-        pupil=random.uniform(0.02, 0.1 if colour else 0.24),
-    )
-    assert outline.pupil is not None and outline.iris is not None
-    picture = paint(_appearance(seed, side, colour), outline, lighting)
-    if glints:
-        picture += _reflections(random, anatomy, pose, camera, outline, colour)[..., None]
-    labels = outline.labels()
-    closed = bool((labels == PUPIL).sum() < 0.1 * np.pi * outline.pupil[2] * outline.pupil[3])
-    recorded = _camera_effects(random, picture, outline)
-    return Rendered(
-        recorded, labels, outline.pupil, outline.iris, anatomy, pose, camera, closed, outline
-    )
+    visible = find_visible(draw_person(int(random.integers(2**31)), side)[0], anatomy, pose, camera)
+    lights = tuple(Light(as_vector(place_mm)) for place_mm in lamps_mm)
+    ambient = random.uniform(0.3, 0.7) if colour else random.uniform(0.02, 0.3)
+    lighting = Lighting(lights, ambient if lights else 1.0, glints=False)
+    albedo = _albedo(seed, side, colour)
+    white, iris_share = np.exp(random.uniform(-0.5, 0.15, 2)).tolist()
+    light = render(visible, lighting, colour, Albedo(white * iris_share * albedo.iris, white * albedo.sclera))
+
+    labels = visible.labels
+    picture = (light + random.uniform(0, 0.01 if colour else 0.06)) ** (0.45 if colour else 0.7)
+    picture += (_reflections(random, features, labels.shape, colour) * (labels > 0))[..., None]
+    closed = bool((labels == PUPIL).sum() < 0.1 * np.pi * pupil[2] * pupil[3])
+    recorded = _camera_effects(random, picture.astype(np.float32), iris)
+    return Rendered(recorded, labels, pupil, iris, anatomy, pose, camera, closed)
 
 
-def _reshape(random: np.random.Generator, lids: Lids) -> Lids:
-    """The model's lids are one almond. People's are wider, more pointed and more lopsided."""
-    middle_px = (lids.upper_y_px + 2 * lids.lower_y_px) / 3
-    lopsided = 1 + random.normal(0, 0.25) * (ALONG - 0.5)
-    fullness = np.sin(np.pi * ALONG).clip(0) ** random.uniform(0, 0.5) * lopsided
-    upper, lower = (
-        middle_px + (edge - middle_px) * fullness for edge in (lids.upper_y_px, lids.lower_y_px)
-    )
-    x_px = lids.centre_px[0] + (lids.x_px - lids.centre_px[0]) * random.uniform(0.95, 1.25)
-    return replace(lids, x_px=x_px, upper_y_px=upper, lower_y_px=lower)
-
-
-def _place_camera(
-    random: np.random.Generator, long_side_px: int, colour: bool
-) -> tuple[Camera, float]:
-    """Also the sine of how far it is below the eye."""
+def _place_camera(random: np.random.Generator, long_side_px: int, colour: bool) -> Camera:
     shape = np.array(_SHAPES[random.integers(len(_SHAPES))])
     width, height = (shape * long_side_px // shape.max()).tolist()
     distance_mm = np.exp(random.uniform(np.log(25), np.log(200)))
     aside, below = np.radians([random.normal(0, 12), random.uniform(-8, 15 if colour else 38)])
     direction = [np.sin(aside) * np.cos(below), -np.sin(below), np.cos(aside) * np.cos(below)]
     iris_px = long_side_px * np.exp(random.uniform(np.log(0.065), np.log(0.27)))
-    field_mm = np.array([width, height]) / iris_px * LIMBUS_MM
+    field_mm = np.array([width, height]) / iris_px * _LIMBUS_MM
     aim_x, aim_y = random.normal(0, 0.11 * field_mm.clip(max=55)).tolist()
     roll = np.radians(random.normal(0, 9))
     x, y, z = (distance_mm * np.array(direction)).tolist()
-    camera = Camera(
+    return Camera(
         (width, height),
-        focal_px=iris_px * (distance_mm + 3) / LIMBUS_MM,
+        focal_px=iris_px * (distance_mm + 3) / _LIMBUS_MM,
         position_mm=(x, y, z),
         target_mm=(aim_x, aim_y, -4.0),
         up=(np.sin(roll), np.cos(roll), 0.0),
         wavelength_nm=VISIBLE_NM if colour else INFRARED_NM,
     )
-    return camera, np.sin(below)
 
 
 def _turn_eye(random: np.random.Generator) -> Pose:
@@ -117,49 +103,43 @@ def _turn_eye(random: np.random.Generator) -> Pose:
     return Pose(azimuth, elevation, 0.0, radius_mm, float(closure)).with_listing_torsion()
 
 
-def _reflections(
-    random: np.random.Generator,
-    anatomy: Anatomy,
-    pose: Pose,
-    camera: Camera,
-    outline: Outline,
-    colour: bool,
-) -> Field:
-    """Glints of lamps round the camera; in daylight a window; and the wet lower lid."""
-    distance_mm = np.linalg.norm(camera.position_mm)
+def _place_lamps(random: np.random.Generator, camera: Camera) -> Array:
     count = random.choice([0, 1, 2, 4, 8], p=[0.08, 0.45, 0.3, 0.1, 0.07])
-    aside_mm = random.normal(0, 0.3 * distance_mm, (count, 2))
+    aside_mm = random.normal(0, 0.3 * np.linalg.norm(camera.position_mm), (count, 2))
     lamps_mm = camera.position_mm + aside_mm @ camera.axes[:2]
-    lamps_mm[:, 2] = lamps_mm[:, 2].clip(12)
-    unit_px = outline.lids.unit_px
-    radius_px = unit_px * random.uniform(0.02, 0.12 if count < 4 else 0.05)
-    light = np.zeros(outline.size_px[::-1], np.float32)
-    glints = np.nan_to_num(solve(anatomy, pose, camera, lamps_mm).glints, nan=-99)
+    lamps_mm[:, 2] = lamps_mm[:, 2].clip(20)
+    return lamps_mm
+
+
+def _reflections(
+    random: np.random.Generator, features: Features, shape: tuple[int, ...], colour: bool
+) -> Field:
+    """Glints of all sizes, and in daylight a window."""
+    unit_px, glints = features.iris[2], np.nan_to_num(features.glints, nan=-99)
+    radius_px = unit_px * random.uniform(0.02, 0.12 if len(glints) < 4 else 0.05)
+    light = np.zeros(shape, np.float32)
     for index, (x, y) in enumerate(glints):
         spot = np.array([x, y, radius_px * random.uniform(1, 1.9), radius_px, random.normal(0, 30)])
-        light += 1.5 * disc(spot, outline.size_px, 1 + 0.6 * radius_px)
+        light += 1.5 * ellipse_cover(shape, spot, 1 + 0.6 * radius_px)
         if index == 0 and random.random() < (0.7 if colour else 0.1):
             spot[2:4] = unit_px * np.sort(random.uniform(0.1, 0.55, 2))[::-1]
             spot[4] = random.uniform(0, 180)
-            light += random.uniform(0.1, 0.6) * disc(spot, outline.size_px, 0.1 * unit_px)
-        lid_y = outline.lids.edges_at(x)[1] - 0.03 * unit_px
-        wet = np.array([x, lid_y, 0.05 * unit_px, 0.02 * unit_px, 0])
-        light += random.uniform(0, 0.8) * disc(wet, outline.size_px, 1.5)
-    return light * outline.opening
+            light += random.uniform(0.1, 0.6) * ellipse_cover(shape, spot, 0.1 * unit_px)
+    return light
 
 
-def _camera_effects(random: np.random.Generator, picture: Field, outline: Outline) -> Picture:
+def _camera_effects(random: np.random.Generator, picture: Field, iris: Array) -> Picture:
     """Uneven light, something in the way, a soft lens, exposure, noise and compression."""
-    (width, height), unit_px = outline.size_px, outline.lids.unit_px
-    x = ((np.arange(width) - outline.lids.centre_px[0]) / unit_px).astype(np.float32)
-    y = ((np.arange(height) - outline.lids.centre_px[1]) / unit_px).astype(np.float32)[:, None]
+    (height, width), unit_px = picture.shape[:2], float(iris[2])
+    x = ((np.arange(width) - iris[0]) / unit_px).astype(np.float32)
+    y = ((np.arange(height) - iris[1]) / unit_px).astype(np.float32)[:, None]
     beam_x, beam_y = random.normal(0, 1.5), random.normal(0.7, 1.3)
     beam = 0.15 + 0.85 / (1 + random.uniform(0, 0.05) * ((x - beam_x) ** 2 + (y - beam_y) ** 2))
     uneven = np.exp(random.uniform(0, 0.14) * noise(random, (height, width), [(2, 3, 1)]))
     picture *= (uneven * beam)[..., None]
     for _ in range(random.choice(3, p=[0.6, 0.3, 0.1])):  # a headset's rim, or a mirror's
         angle = random.uniform(0, 2 * np.pi)
-        past = 0.75 * x * float(np.cos(angle)) + y * float(np.sin(angle)) - random.uniform(2, 3.5)
+        past = 0.75 * x * float(np.cos(angle)) + y * float(np.sin(angle)) - random.uniform(2.3, 3.8)
         cover = ramp(past, 0, random.uniform(0.03, 0.6))[..., None]
         picture += (float(random.choice([0.02, 0.1, 0.5, 1.1])) - picture) * cover
     softness_px = 0.35 + unit_px * 0.035 * random.random() ** 2.5

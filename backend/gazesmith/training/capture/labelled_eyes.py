@@ -41,7 +41,7 @@ def rendered_eyes(count: int, seed: int, cache: Path) -> list[LabelledEye]:
         looks = TRAINING_SEEDS[: max(count // (2 * _PICTURES_PER_LOOK), 1)]
         for index in range(count):
             eye = render_example(random, RENDERED_SIDE_PX, seeds=looks)
-            opening = (255 * eye.outline.opening).round().astype(np.uint8)
+            opening = (eye.labels > 0) * np.uint8(255)
             forms = to_form(np.array([eye.pupil, eye.iris]))
             values: list[NDArray[Any]] = [eye.picture, opening, forms]
             arrays |= {f"{index}.{part}": value for part, value in zip(parts, values, strict=True)}
