@@ -1,53 +1,77 @@
 """How well `anonymize` keeps the gaze and hides the person.
 
 It prints the tables of the PrivateEyes paper, and then the page's summaries. It needs the
-benchmarks extra and the judges of judges/requirements.txt, and takes about half an hour. WORK keeps
-each row's pictures and scores under a hash of the weights. After a change of code, use --redo.
+benchmarks extra and the judges of judges/requirements.txt, and takes about a quarter of an hour.
+WORK keeps each row's pictures and scores under a hash of the weights. After a change of code, use
+--redo. For new ControlEye weights, `--summaries looks` takes a minute.
 """
 
 import argparse
 import shutil
+from functools import cache
 
 import evidence
 from privateeyes.material import Material
-from privateeyes.rows import ABLATIONS, OURS, ROWS
+from privateeyes.rows import ROWS
 from privateeyes.tables import TABLES
 
-PRIVACY = {
-    "gaze change, °": ("gaze", "gaze change, °"),
-    "open-iris": ("identity", "open-iris, %"),
-    "crop": ("identity", "GhostNet, iris crop, %"),
-    "frame": ("identity", "GhostNet, frame, %"),
-    "thumbnail": ("identity", "thumbnail, %"),
-    "label map": ("identity", "label map, %"),
+# Each summary's rows, and for each of its columns the table and the column that it is from.
+SUMMARIES = {
+    "privacy": (
+        ["original", "all-three", "rubber-sheet", "iris", "full", "control", "full-moved"],
+        {
+            "open-iris": ("identity", "open-iris, %"),
+            "crop": ("identity", "GhostNet, iris crop, %"),
+            "frame": ("identity", "GhostNet, frame, %"),
+            "thumbnail": ("identity", "thumbnail, %"),
+            "label map": ("identity", "label map, %"),
+            "lid shape": ("identity", "lid shape, %"),
+            "pupil": ("identity", "pupil, %"),
+        },
+    ),
+    "gaze-kept": (
+        ["original", "all-three", "rubber-sheet", "iris", "full"],
+        {
+            "gaze change, °": ("gaze", "gaze change, °"),
+            "centre, px: video": ("gaze", "centre, px"),
+            "people": ("geometry", "centre, px"),
+            "cameras": ("cameras", "centre, px"),
+            "flicker, levels": ("flicker", "after a 3 px blur"),
+        },
+    ),
+    "looks": (
+        ["full", "render", "others"],
+        {
+            "iris crop": ("looks", "kernel, iris crop"),
+            "frame": ("looks", "kernel, frame"),
+            "frame, unseen cameras": ("cameras", "kernel, frame"),
+        },
+    ),
 }
 
 
-def write_summaries(asked: argparse.Namespace, shown: dict[str, evidence.Cells]) -> None:
-    def cell(table: str, title: str, column: str) -> str:
+def summarize(asked: argparse.Namespace, material: Material, name: str) -> None:
+    rows, columns = SUMMARIES[name]
+    compared = asked.rows or rows
+
+    @cache
+    def shown(table: str) -> evidence.Cells:
+        return TABLES[table](material, lambda known: [row for row in known if row in compared])
+
+    def cell(title: str, table: str, column: str) -> str:
         """Without its standard error."""
-        return shown[table].get(title, {}).get(column, "").partition(" ±")[0].replace("too few", "")
+        return shown(table).get(title, {}).get(column, "").partition(" ±")[0].replace("too few", "")
 
-    titles = [ROWS[row].title for row in ("original", "all-three", "rubber-sheet", *OURS)]
-    rows = [
-        [title, *(cell(table, title, of) for table, of in PRIVACY.values())] for title in titles
-    ]
-    evidence.table(asked, "privacy", ["", *PRIVACY], rows)
-
-    def looks(table: str, title: str) -> list[str]:
-        kernels = (cell(table, title, f"kernel, {view}") for view in ("iris crop", "frame"))
-        return [title, *kernels, cell(table, title, "its median")]
-
-    titles = [ROWS[row].title for row in ("full", *ABLATIONS) if row != "fresh"]
-    rows = [*(looks("ablations", title) for title in titles), looks("looks", "Other real people")]
-    evidence.table(asked, "looks", ["", "iris crop", "frame", "median gaze change, °"], rows)
+    titles = [ROWS[row].title if row in ROWS else "Other real people" for row in rows]
+    cells = [[title, *(cell(title, *source) for source in columns.values())] for title in titles]
+    evidence.table(asked, name, ["", *columns], cells)
 
 
 def main() -> None:
     parser = evidence.parser(__doc__, "eyes", "work")
     parser.add_argument("--split", choices=["val", "test"], default="test")
-    parser.add_argument("--tables", nargs="+", choices=TABLES, help="only these, no summaries")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--summaries", nargs="+", choices=SUMMARIES, default=list(SUMMARIES))
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="in place of the summaries' own")
     parser.add_argument("--redo", nargs="+", choices=ROWS, default=[])
     asked = parser.parse_args()
 
@@ -55,12 +79,8 @@ def main() -> None:
     for folder in map(material.folder, asked.redo):
         if folder.exists():
             shutil.rmtree(folder)
-    shown = {
-        name: TABLES[name](material, lambda rows: [row for row in rows if row in asked.rows])
-        for name in asked.tables or TABLES
-    }
-    if not asked.tables:
-        write_summaries(asked, shown)
+    for name in asked.summaries:
+        summarize(asked, material, name)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
-"""The paper's baselines, at its strengths. Each changes only the iris and the pupil within it."""
+"""The paper's baselines, at its strengths. Each changes only the iris and the pupil within it.
+
+Beside them is a control, which has nothing of the person but the pupil and the camera's scale.
+"""
 
 import cv2
 import numpy as np
 
-from gazesmith.capture.measurement import IRIS
+from gazesmith.capture.ellipses import ellipse_mask
+from gazesmith.capture.measurement import IRIS, PUPIL, SCLERA
 from gazesmith.capture.unwrap import unwrap_iris
 from gazesmith.capture.wrap import lay_iris
 from gazesmith.privacy.glints import draw_glints, find_glints, inpaint_glints
@@ -12,6 +16,7 @@ from .material import Shot
 
 BLUR_PX, NOISE_LEVELS, SHRINK = 11, 21, 8
 _STRIP_SHAPE = 64, 512
+PLAIN_LEVELS = np.array([150, 140, 100, 20], np.uint8)  # of the control: skin, sclera, iris, pupil
 
 
 def degrade(shot: Shot, ways: tuple[str, ...], random: np.random.Generator) -> np.ndarray:
@@ -59,6 +64,15 @@ def rubber_sheet(shot: Shot, strip: np.ndarray) -> np.ndarray:
     laid *= np.median(shot.picture[ring]) / np.median(laid[ring])
     glints = find_glints(shot.picture, shot.labels >= IRIS, shot.iris[2])
     return _within(ring, draw_glints(_within(ring, laid, shot.picture), glints), shot.picture)
+
+
+def plain_eye(shot: Shot) -> np.ndarray:
+    """The control's labels: the real pupil, in an iris and an oval that are everyone's."""
+    (x, y), radius, shape = shot.pupil[:2], shot.iris[2], shot.labels.shape
+    opening = ellipse_mask(shape, np.array([x, y, 2 * radius, 0.8 * radius, 0]))
+    iris = ellipse_mask(shape, np.array([x, y, radius, radius, 0]))
+    labels = opening * np.where(iris, IRIS, SCLERA)
+    return np.where(ellipse_mask(shape, shot.pupil), PUPIL, labels).astype(np.uint8)
 
 
 def _within(region: np.ndarray, new: np.ndarray, picture: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from gazesmith.media.video import read_video
 from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith_blender.core.files import atomic_path
 
-MODELS = "segmenter", "pose", "controleye-iris", "controleye-frames"
+MODELS = "segmenter", "pose", "controleye-iris"
 SPLITS = "train", "val", "test"
 VIDEO, FOCAL_PX, RATE_HZ = "deepvog/dv01.mp4", 400.0, 25  # the focal length is DeepVOG's default
 # Short runs spread over the video, for the rows that are too slow for all of it.
@@ -49,6 +49,12 @@ def kept(path: Path, make: Callable[[], Arrays]) -> Arrays:
             np.savez(file, **arrays)
     with np.load(path, allow_pickle=False) as file:
         return dict(file)
+
+
+@cache
+def _digest(models: tuple[str, ...]) -> str:
+    content = b"".join(weights_path(model).read_bytes() for model in models)
+    return hashlib.sha256(content).hexdigest()[:8]
 
 
 @dataclass
@@ -107,12 +113,8 @@ class Material:
 
     def folder(self, row: str) -> Path:
         """For what a row made and how it scored, which holds only for these weights."""
-        return self.work / self._weights / self.split / row
-
-    @cached_property
-    def _weights(self) -> str:
-        content = b"".join(weights_path(model).read_bytes() for model in MODELS)
-        return hashlib.sha256(content).hexdigest()[:8]
+        models = (*MODELS, "controleye-frames") if row.startswith("full") else MODELS
+        return self.work / _digest(models) / self.split / row
 
     @cached_property
     def _mrgaze(self) -> dict[str, list[Shot]]:

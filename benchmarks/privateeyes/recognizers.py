@@ -12,11 +12,11 @@ from torch import nn
 from torch.nn import functional
 
 from gazesmith.capture.segmenter import Segmenter, standardize
+from gazesmith.privacy.picture_linkage import shrunk
 
 from .material import Arrays, Material, Shot, kept
 
 SIDE_PX, STEPS, BATCH = 96, 300, 32
-THUMBNAIL_PX = 32, 24
 
 
 def iris_crop(picture: np.ndarray, shot: Shot) -> np.ndarray:
@@ -70,7 +70,7 @@ def classified(material: Material, pictures: list[np.ndarray], view: str) -> np.
 
 
 def _views(pictures: list[np.ndarray], shots: list[Shot], view: str) -> torch.Tensor:
-    small = [_shrunk(part, (SIDE_PX, SIDE_PX)) for part in map(VIEWS[view], pictures, shots)]
+    small = [shrunk(part, (SIDE_PX, SIDE_PX)) for part in map(VIEWS[view], pictures, shots)]
     return torch.from_numpy(np.array([standardize(part) for part in small]))[:, None]
 
 
@@ -93,24 +93,9 @@ def _train(views: torch.Tensor, people: np.ndarray, count: int) -> Arrays:
     return {name: part.numpy() for name, part in network.state_dict().items()}
 
 
-def thumbnail(picture: np.ndarray) -> np.ndarray:
-    """Freed of brightness and contrast."""
-    small = _shrunk(picture, THUMBNAIL_PX).ravel()
-    return (small - small.mean()) / (small.std() + 1e-6)
-
-
-def label_thumbnail(labels: np.ndarray) -> np.ndarray:
-    """The opening, the iris and the pupil: their places and shapes, and no pixel of the picture."""
-    return np.ravel([_shrunk(labels >= part, THUMBNAIL_PX) for part in (1, 2, 3)])
-
-
 def nearest_is_right(material: Material, distances: np.ndarray) -> np.ndarray:
     """Rank 1, from each of `people`'s distances to `everyone`, leaving out its own original."""
     distances = distances.copy()
     distances[np.arange(len(distances)), material.places] = np.inf
     names = np.array([shot.person for shot in material.everyone])
     return names[distances.argmin(axis=1)] == names[material.places]
-
-
-def _shrunk(picture: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(picture.astype(np.float32), size_px, interpolation=cv2.INTER_AREA)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gazesmith import anonymize
 from gazesmith.media.video import read_video
 from gazesmith.privacy.anonymize_frame import FrameAnonymizer
 from gazesmith.privacy.report import Outcome
-from gazesmith.privacy.stranger import Drawing
+from gazesmith.privacy.stranger import Movement
 
 from . import baselines
 from .material import VIDEO, Arrays, Material, Shot, kept
@@ -24,7 +25,8 @@ class Row:
     title: str
     ways: tuple[str, ...] = ()  # of `degrade`
     mode: str | None = None  # of `anonymize`
-    drawing: Drawing | None = None
+    photographed: bool = True
+    movement: Movement | None = None
 
 
 BASELINES = {
@@ -38,21 +40,12 @@ BASELINES = {
     "rubber-sheet": Row("Rubber sheet"),
 }
 OURS = {"iris": Row("Iris mode", mode="iris"), "full": Row("Full mode", mode="full")}
-ABLATIONS = {
-    name: Row(title, mode="full", drawing=drawing)
-    for name, title, drawing in [
-        ("painter", "The flat painter", Drawing(generator="painter")),
-        ("no-pose", "No pose input", Drawing(pose=False)),
-        *[
-            (f"guidance-{scale:g}", f"Guidance {scale:g}", Drawing(guidance=scale))
-            for scale in (1.0, 1.5, 3.0)
-            if scale != Drawing().guidance
-        ],
-        ("fresh", "Fresh noise each frame", Drawing(steady=False)),
-        ("paper", "The paper's sampling", Drawing(20, 3.0, steady=False)),
-    ]
+CONTROL = {"control": Row("Control: the pupil in a plain oval")}
+VARIANTS = {
+    "full-moved": Row("Full mode, movement replaced", mode="full", movement=Movement((0, 0))),
+    "render": Row("The render alone", mode="full", photographed=False),
 }
-ROWS = {"original": Row("Untouched"), **BASELINES, **OURS, **ABLATIONS}
+ROWS = {"original": Row("Untouched"), **BASELINES, **CONTROL, **OURS, **VARIANTS}
 
 
 @dataclass(frozen=True)
@@ -84,19 +77,22 @@ def _baseline(material: Material, shots: list[Shot], name: str) -> Iterator[np.n
     for shot, person in zip(shots, _people(shots), strict=True):
         if name == "rubber-sheet":
             yield baselines.rubber_sheet(shot, _donor_strips(tuple(material.others))[person])
+        elif name == "control":
+            yield baselines.PLAIN_LEVELS[baselines.plain_eye(shot)]
         else:
             yield baselines.degrade(shot, ROWS[name].ways, random)
 
 
 def _anonymized(shots: list[Shot], row: Row) -> Arrays:
     """By the step that `anonymize` takes for each frame, with a seed for each person's folder."""
-    anonymizer_of = cache(lambda seed: FrameAnonymizer(row.mode, seed, "cpu", row.drawing))
+    anonymizer_of = cache(lambda seed: FrameAnonymizer(row.mode, seed, "cpu", row.photographed))
     made, outcomes = {}, []
     for index, (shot, person) in enumerate(zip(shots, _people(shots), strict=True)):
         anonymizer = anonymizer_of(person)
         if not shot.follows:
-            anonymizer.start([shot.picture])
-        made[str(index)], (outcome,) = anonymizer.frame(shot.picture)
+            run = [shot, *takewhile(lambda later: later.follows, shots[index + 1 :])]
+            anonymizer.start(each.picture for each in run)
+        made[str(index)], (outcome,) = anonymizer.frame(shot.picture, row.movement)
         outcomes.append(outcome.value)
     return {**made, "outcomes": np.array(outcomes)}
 
@@ -105,6 +101,7 @@ def _whole_video(material: Material, name: str) -> Output:
     """Through `anonymize` itself, H.264 included."""
     video, record = (material.folder(name) / file for file in ("video.mp4", "video.mp4.json"))
     if not record.exists():
+        video.parent.mkdir(parents=True, exist_ok=True)
         anonymize(material.data / VIDEO, video, mode=ROWS[name].mode, seed=0, device="cpu")
     report = json.loads(record.read_text())
     shown = np.ones(report["frames"], bool)

@@ -11,8 +11,11 @@ from scipy.spatial.distance import cdist
 import image_distances
 import judges
 from gazesmith.capture.detector import load_detector
+from gazesmith.capture.measurement import PUPIL
+from gazesmith.privacy.picture_linkage import label_thumbnail, lid_shape, thumbnail
 
 from . import recognizers
+from .baselines import plain_eye
 from .material import EXCERPT_FRAMES, FOCAL_PX, RATE_HZ, Material, Shot, kept
 from .rows import Output, output
 
@@ -112,7 +115,9 @@ class Scores:
 
     @cached_property
     def labels(self) -> list[np.ndarray]:
-        """What our segmenter finds in the anonymized pictures."""
+        """What our segmenter finds in the anonymized pictures. The control's are known."""
+        if self.row == "control":
+            return [plain_eye(shot) for shot in self.shots]
 
         def segment() -> dict[str, np.ndarray]:
             found = map(load_detector("cpu").measure, self.output.pictures)
@@ -152,10 +157,16 @@ class Scores:
         return self._if_shown(self._kept(f"classified-{view}", classify))
 
     def named_by_thumbnail(self) -> np.ndarray:
-        return self._linked(recognizers.thumbnail, "picture", self.output.pictures)
+        return self._linked(thumbnail, "picture", self.output.pictures)
 
     def named_by_labels(self) -> np.ndarray:
-        return self._linked(recognizers.label_thumbnail, "labels", self.labels)
+        return self._linked(label_thumbnail, "labels", self.labels)
+
+    def named_by_lids(self) -> np.ndarray:
+        return self._linked(lid_shape, "labels", self.labels)
+
+    def named_by_pupil(self) -> np.ndarray:
+        return self._linked(_pupil_thumbnail, "labels", self.labels)
 
     def _linked(self, describe: Callable, part: str, probes: list[np.ndarray]) -> np.ndarray:
         gallery = [_described(describe, shot, part) for shot in self.material.everyone]
@@ -210,6 +221,10 @@ def _code(picture: np.ndarray, shot: Shot) -> np.ndarray:
 @cache
 def _described(describe: Callable, shot: Shot, part: str) -> np.ndarray:
     return describe(getattr(shot, part))
+
+
+def _pupil_thumbnail(labels: np.ndarray) -> np.ndarray:
+    return label_thumbnail(labels * (labels == PUPIL))
 
 
 def _iou(first: np.ndarray, second: np.ndarray) -> float:

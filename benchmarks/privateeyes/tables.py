@@ -12,7 +12,7 @@ from evidence import Cells, show
 from image_distances import frechet_distance, kernel_distance
 
 from .material import Material
-from .rows import ABLATIONS, BASELINES, OURS, ROWS
+from .rows import BASELINES, CONTROL, OURS, ROWS
 from .scores import Scores, everyones_codes
 
 COMPARED = ["original", *BASELINES, *OURS]
@@ -114,6 +114,8 @@ def identity(material: Material, wanted: Callable) -> Cells:
         **CLASSIFIERS,
         "thumbnail, %": lambda s: _share(s, s.named_by_thumbnail()),
         "label map, %": lambda s: _share(s, s.named_by_labels()),
+        "lid shape, %": lambda s: _share(s, s.named_by_lids()),
+        "pupil, %": lambda s: _share(s, s.named_by_pupil()),
     }
 
     codes = everyones_codes(material)
@@ -129,7 +131,7 @@ def identity(material: Material, wanted: Callable) -> Cells:
         f"strangers' {found[~same].mean():.3f}. "
         f"Chance is {(same.sum(1).mean() - 1) / (len(names) - 1):.1%}."
     )
-    return _table(material, "people", wanted(COMPARED), columns)
+    return _table(material, "people", wanted([*COMPARED, "full-moved", *CONTROL]), columns)
 
 
 def geometry(material: Material, wanted: Callable) -> Cells:
@@ -137,7 +139,7 @@ def geometry(material: Material, wanted: Callable) -> Cells:
 
 
 def looks(material: Material, wanted: Callable) -> Cells:
-    _print_against_painter(material, "people", wanted)
+    _print_against_render(material, "people", wanted)
     real, others = (Scores(material, scene, "original") for scene in ("people", "others"))
     apart = [
         f"{distance(others.features(view), real.features(view)):.0f}"
@@ -145,33 +147,23 @@ def looks(material: Material, wanted: Callable) -> Cells:
         for view in ("crop", "frame")
     ]
     columns = KERNELS | FRECHETS
-    made = _table(material, "people", wanted([*COMPARED[1:], "painter"]), columns)
+    made = _table(material, "people", wanted([*COMPARED[1:], "render"]), columns)
     return made | show(["people", *columns], [["Other real people", *apart]])
 
 
-def _print_against_painter(material: Material, scene: str, wanted: Callable) -> None:
-    if wanted(["full", "painter"]) == ["full", "painter"]:
-        full, painter = (Scores(material, scene, row) for row in ("full", "painter"))
-        crop, frame = (_kernel(full, view, less=painter) for view in ("crop", "frame"))
-        print(f"\nFull mode's kernel distance less the painter's: crop {crop}, frame {frame}.")
+def _print_against_render(material: Material, scene: str, wanted: Callable) -> None:
+    if wanted(["full", "render"]) == ["full", "render"]:
+        full, render = (Scores(material, scene, row) for row in ("full", "render"))
+        crop, frame = (_kernel(full, view, less=render) for view in ("crop", "frame"))
+        print(f"\nFull mode's kernel distance less the render's: crop {crop}, frame {frame}.")
 
 
 def cameras(material: Material, wanted: Callable) -> Cells:
     if material.split != "test":
         return {}
-    _print_against_painter(material, "cameras", wanted)
+    _print_against_render(material, "cameras", wanted)
     columns = GEOMETRY | OWN_DISTANCE | KERNELS
-    return _table(material, "cameras", wanted([*OURS, "painter"]), columns)
-
-
-def ablations(material: Material, wanted: Callable) -> Cells:
-    def on_excerpts(cell: Callable[[Scores], str]) -> Callable[[Scores], str]:
-        return lambda scores: cell(Scores(material, "excerpts", scores.row))
-
-    columns = {name: on_excerpts(cell) for name, cell in GAZE.items()} | CLASSIFIERS | KERNELS
-    return _table(
-        material, "people", wanted(["full", *(row for row in ABLATIONS if row != "fresh")]), columns
-    )
+    return _table(material, "cameras", wanted([*OURS, "render"]), columns)
 
 
 def flicker(material: Material, wanted: Callable) -> Cells:
@@ -180,10 +172,7 @@ def flicker(material: Material, wanted: Callable) -> Cells:
         "after a 3 px blur": lambda s: _mean(s, s.flicker(3), 1),
         "iris distance between frames": lambda s: f"{s.distances_across_frames().mean():.3f}",
     }
-    return _table(material, "excerpts", wanted(["original", *OURS, "fresh", "paper"]), columns)
+    return _table(material, "excerpts", wanted(["original", *OURS]), columns)
 
 
-TABLES = {
-    table.__name__: table
-    for table in (gaze, identity, geometry, looks, cameras, ablations, flicker)
-}
+TABLES = {table.__name__: table for table in (gaze, identity, geometry, looks, cameras, flicker)}

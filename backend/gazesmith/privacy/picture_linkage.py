@@ -30,6 +30,7 @@ def describe(picture: Picture, eye: Measurement) -> dict[str, Description]:
     grey = to_grey(picture)
     return {
         "lid outline": label_thumbnail(eye.labels),
+        "lid shape": lid_shape(eye.labels),
         "thumbnail": thumbnail(grey),
         IRIS_PATTERN: iris_code(grey, eye),
     }
@@ -49,6 +50,20 @@ def thumbnail(picture: Picture) -> Description:
 def label_thumbnail(labels: Labels) -> Description:
     """The opening, the iris and the pupil: their places and shapes, and no pixel of the picture."""
     return np.ravel([shrunk(labels >= part, THUMBNAIL_PX) for part in (SCLERA, IRIS, PUPIL)])
+
+
+def lid_shape(labels: Labels) -> Description:
+    """The opening alone, freed of its place, size and tilt, which the camera decides."""
+    opening = (labels >= SCLERA).astype(np.float32)
+    moments = cv2.moments(opening)
+    area = max(moments["m00"], 1)
+    centre_px = moments["m10"] / area, moments["m01"] / area
+    tilt_deg = np.degrees(np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"])) / 2
+    reach_px = 2.2 * np.sqrt((moments["mu20"] + moments["mu02"]) / area) + 1
+    width, height = (4 * side for side in THUMBNAIL_PX)
+    warp = cv2.getRotationMatrix2D(centre_px, tilt_deg, width / 2 / reach_px)
+    warp[:, 2] += np.subtract((width / 2, height / 2), centre_px)
+    return shrunk(cv2.warpAffine(opening, warp, (width, height)), THUMBNAIL_PX).ravel()
 
 
 def shrunk(picture: NDArray[Any], size_px: tuple[int, int]) -> Description:

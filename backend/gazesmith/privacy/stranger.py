@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from gazesmith.capture.measurement import Ellipse
 from gazesmith.controleye import frames, irises
 from gazesmith.privacy.eyeball import draw_albedo
@@ -12,9 +14,14 @@ from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.render import MADE_BY, render
 from gazesmith_eye.face.surface import Face, Lifts
 from gazesmith_eye.face.variety import draw_person
-from gazesmith_eye.face.visibility import Lighting, find_visible
+from gazesmith_eye.face.visibility import Lighting, find_visible, project
 from gazesmith_eye.fields import Field
 from gazesmith_eye.pose import Pose
+from gazesmith_eye.textures.iris import eye_rng
+
+# How the light falls off, as a logarithm: from the middle of a frame to its edge, and to the eye.
+_FALL, _FALL_TO_EYE = (1.0, 1.5), 0.45
+_FALL_IN_COLOUR = 0.25  # of that, since daylight is even
 
 
 class Movement(NamedTuple):
@@ -69,8 +76,23 @@ class Stranger:
         light = render(visible, scene.lighting, scene.colour, albedo)
         if self.photographed:
             light = frames.photograph(light, visible, self.device)
+        light *= self._beam(scene)
         if scene.pupil is not None:
             return light, scene.glints
         height, width = visible.labels.shape
         inside = (each for each in scene.glints if 0 <= each.x < width and 0 <= each.y < height)
         return light, tuple(each for each in inside if visible.labels[int(each.y), int(each.x)])
+
+    def _beam(self, scene: Scene) -> Field:
+        """A lamp is never aimed dead on. The seed aims it, so that broad shading is nobody's."""
+        rng, size_px = eye_rng(self.seed, None, "beam"), np.array(scene.camera.size_px)
+        angle, fall = rng.uniform(0, 2 * np.pi), rng.uniform(*_FALL)
+        fall *= _FALL_IN_COLOUR if scene.colour else 1
+        way = np.array([self.face.nasal * np.cos(angle), np.sin(angle)]) * 2 / size_px
+        eye_px = project(scene.camera, np.zeros(3))[:2].clip(0, size_px)
+        fall = min(fall, _FALL_TO_EYE / max(way @ (size_px / 2 - eye_px), 1e-6))
+        across, down = (
+            np.exp(fall * step * (np.arange(size) - centre)).astype(np.float32)
+            for step, size, centre in zip(way, size_px, eye_px, strict=True)
+        )
+        return np.outer(down, across)[..., None]

@@ -1,6 +1,6 @@
 """Training pictures from the eye model: imaginary people, under every kind of camera and light."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
@@ -21,7 +21,9 @@ from gazesmith_eye.pose import Array, Pose
 from gazesmith_eye.solver import Features, solve
 from gazesmith_eye.tracer import Light
 
-TRAINING_SEEDS = range(1_000_000, 1_000_100)  # looks; the anatomy and the lids are new in every picture
+TRAINING_SEEDS = range(
+    1_000_000, 1_000_100
+)  # looks; the anatomy and the lids are new in every picture
 _SHAPES = (4, 3), (4, 3), (3, 2), (16, 9), (1, 1), (3, 4)
 _LIMBUS_MM = 5.9  # its radius, in the mean eye
 _albedo = lru_cache(2 * len(TRAINING_SEEDS))(Albedo.draw)
@@ -55,7 +57,10 @@ def render_example(
         lamps_mm = _place_lamps(random, camera)
         features = solve(anatomy, pose, camera, lamps_mm)
         pupil, iris = features.pupil, features.iris
-        if np.isfinite([pupil, iris]).all() and ((pupil[:2] > 0) & (pupil[:2] < camera.size_px)).all():
+        if (
+            np.isfinite([pupil, iris]).all()
+            and ((pupil[:2] > 0) & (pupil[:2] < camera.size_px)).all()
+        ):
             break
     visible = find_visible(draw_person(int(random.integers(2**31)), side)[0], anatomy, pose, camera)
     lights = tuple(Light(as_vector(place_mm)) for place_mm in lamps_mm)
@@ -63,7 +68,9 @@ def render_example(
     lighting = Lighting(lights, ambient if lights else 1.0, glints=False)
     albedo = _albedo(seed, side, colour)
     white, iris_share = np.exp(random.uniform(-0.5, 0.15, 2)).tolist()
-    light = render(visible, lighting, colour, Albedo(white * iris_share * albedo.iris, white * albedo.sclera))
+    light = render(
+        visible, lighting, colour, Albedo(white * iris_share * albedo.iris, white * albedo.sclera)
+    )
 
     labels = visible.labels
     picture = (light + random.uniform(0, 0.01 if colour else 0.06)) ** (0.45 if colour else 0.7)

@@ -178,7 +178,9 @@ class AnonymizeRequest:
     study: bool = False  # more than one file always is
     participants: str | None = None  # a pattern; None guesses who is who
     key_json: str = ""  # an earlier job's, so that the study keeps its pseudonyms
-    left_out: dict[str, str] = dataclasses.field(default_factory=dict)  # files not sent, each with the reason
+    left_out: dict[str, str] = dataclasses.field(
+        default_factory=dict
+    )  # files not sent, each with the reason
     companions: dict[str, bytes] = dataclasses.field(default_factory=dict)  # of one recording
 
 
