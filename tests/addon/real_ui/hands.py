@@ -41,6 +41,7 @@ class Region:
 
     def __init__(self, area_type, region_type):
         self._types = area_type, region_type
+        self._found = {}  # where each button was last, which is tried first
 
     @property
     def parts(self):
@@ -81,9 +82,10 @@ class Region:
         """Hover over the first button, in one column, whose Python has all these words."""
         left, top, right, bottom = self.box
         x = across * (right - left)
-        for y in range(below + ROW_PX, bottom - top, ROW_PX):
+        for y in [*self._found.get(words, ()), *range(below + ROW_PX, bottom - top, ROW_PX)]:
             yield from self.hover(x, y)
             if all(word in self.hovered() for word in words):
+                self._found[words] = [y]
                 return x, y
         raise AssertionError(f"there is no button for {words}")
 
