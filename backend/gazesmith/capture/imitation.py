@@ -35,8 +35,11 @@ class Imitation:
         self.look, self._random = look, random
         self._sensor: Sensor | None = None
 
-    def record(self, light: Field, brightness: float) -> Picture:
-        """`brightness` is that of the real frame for which this light stands."""
+    def record(self, light: Field, brightness: float, shade: Field | float = 1.0) -> Picture:
+        """`brightness` is that of the real frame for which this light stands.
+
+        `shade` multiplies the levels. It is not metered, or it would cost the eye its contrast.
+        """
         small = _metered(light)
         if self._sensor is None:
             self._sensor = fit_sensor(self.look, light)
@@ -50,7 +53,7 @@ class Imitation:
         change *= np.clip((change / _SUDDEN) ** 2, rate, 1)
         exposure = float(np.clip(self._sensor.exposure * np.exp(change), 1e-4, 1e4))
         self._sensor = replace(self._sensor, exposure=exposure)
-        return record(self._sensor, light, self._random)
+        return record(self._sensor, light * shade**self._sensor.gamma, self._random)
 
     def _change_for(self, sensor: Sensor, small: Field, wanted: float) -> float:
         """The logarithm of the factor on the exposure that gives a mean level."""

@@ -48,7 +48,8 @@ class Shot:
 
     def record(self, light: Field, glints: Sequence[Glint]) -> Picture:
         """Call it in frame order."""
-        return draw_glints(self.recorder.record(light, self.brightness), glints)
+        beam = self.stranger.beam(self.scene)
+        return draw_glints(self.recorder.record(light, self.brightness, beam), glints)
 
 
 class Mimic:

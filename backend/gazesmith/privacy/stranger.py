@@ -19,9 +19,9 @@ from gazesmith_eye.fields import Field
 from gazesmith_eye.pose import Pose
 from gazesmith_eye.textures.iris import eye_rng
 
-# How the light falls off, as a logarithm: from the middle of a frame to its edge, and to the eye.
-_FALL, _FALL_TO_EYE = (1.0, 1.5), 0.45
-_FALL_IN_COLOUR = 0.25  # of that, since daylight is even
+# How the levels fall off, as a logarithm: from the middle of a frame to its edge, and to the eye.
+_FALL, _FALL_TO_EYE = (0.65, 0.95), 0.3
+_FALL_IN_COLOUR = 0.2  # of that, since daylight is even
 
 
 class Movement(NamedTuple):
@@ -76,14 +76,13 @@ class Stranger:
         light = render(visible, scene.lighting, scene.colour, albedo)
         if self.photographed:
             light = frames.photograph(light, visible, self.device)
-        light *= self._beam(scene)
         if scene.pupil is not None:
             return light, scene.glints
         height, width = visible.labels.shape
         inside = (each for each in scene.glints if 0 <= each.x < width and 0 <= each.y < height)
         return light, tuple(each for each in inside if visible.labels[int(each.y), int(each.x)])
 
-    def _beam(self, scene: Scene) -> Field:
+    def beam(self, scene: Scene) -> Field:
         """A lamp is never aimed dead on. The seed aims it, so that broad shading is nobody's."""
         rng, size_px = eye_rng(self.seed, None, "beam"), np.array(scene.camera.size_px)
         angle, fall = rng.uniform(0, 2 * np.pi), rng.uniform(*_FALL)
