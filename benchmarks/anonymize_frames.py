@@ -4,7 +4,8 @@ It judges the finished pictures, so it runs on any release. It takes about five 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -28,21 +29,34 @@ BLANK = 25  # a frame with no level above this, as when a camera starts, is not 
 Case = tuple[np.ndarray, np.ndarray]  # a picture and its labels
 
 
+@cache
+def anonymizer_in(mode: str) -> FrameAnonymizer:
+    return FrameAnonymizer(mode, 1, "cpu")
+
+
 def still(anonymizer: FrameAnonymizer, picture: np.ndarray) -> tuple[np.ndarray, list[str]]:
     anonymizer.start([picture])
     return anonymizer.frame(picture)
+
+
+def stills(data: Path, split: str, thin: int) -> list[RealFrame]:
+    """A camera with few is not thinned."""
+    frames = list_frames(data, split)
+    counts = Counter(frame.source for frame in frames)
+    return [each for n, each in enumerate(frames) if n % thin == 0 or counts[each.source] < 8]
 
 
 def labelled(frames: list[RealFrame]) -> list[Case]:
     return [(frame.picture(), frame.labels()) for frame in frames if frame.mask_path]
 
 
-def rendered(split: str, count: int, wanted: Callable[[float], bool]) -> list[Case]:
-    """From the headset preset, with the lids' closure as wanted. Their labels are exact."""
+@cache
+def rendered(split: str, count: int, least: float, most: float) -> list[Case]:
+    """From the headset preset, with the lids' closure in a range. Their labels are exact."""
     config = load_config(seed={"val": 1, "test": 2}[split])
     items = (plan_item(config, 7 * index) for index in range(10_000))
     cases = []
-    for item in islice((each for each in items if wanted(each.moment.closure)), count):
+    for item in islice((each for each in items if least <= each.moment.closure < most), count):
         (made,) = Tracer().render([item.setup])
         cases.append((record(config, item, made.light), made.labels))
     return cases
@@ -91,35 +105,35 @@ def glints(anonymizer: FrameAnonymizer, cases: list[Case]) -> list[object]:
     return [len(pairs), f"{kept.mean():.1%}", sizes, levels, invented]
 
 
-def glint_table(data: Path, split: str) -> Iterator[list[object]]:
-    infrared = [frame for frame in list_frames(data, split) if not frame.colour]
+def glint_table(data: Path, split: str, thin: int) -> Iterator[list[object]]:
+    infrared = [frame for frame in stills(data, split, thin) if not frame.colour]
     groups = {
         "mrgaze": labelled([frame for frame in infrared if frame.source == "mrgaze"]),
         "Unseen cameras": labelled([frame for frame in infrared if frame.source != "mrgaze"]),
-        "Rendered headset": rendered(split, 20, lambda closure: closure < 0.3),
+        "Rendered headset": rendered(split, 20 // thin, -1, 0.3),
     }
     for mode in ("full", "iris"):
-        anonymizer = FrameAnonymizer(mode, 1, "cpu")
+        anonymizer = anonymizer_in(mode)
         for title, cases in groups.items():
             if cases:
                 yield [f"{title}, {mode} mode", *glints(anonymizer, cases)]
 
 
-def black_table(data: Path, split: str) -> Iterator[list[object]]:
+def black_table(data: Path, split: str, thin: int) -> Iterator[list[object]]:
     """Each video is one run, and each still its own."""
     runs: dict[str, list[list[np.ndarray]]] = {}
-    for frame in list_frames(data, split):
+    for frame in stills(data, split, thin):
         if not frame.closed:
             runs.setdefault(f"{frame.source}, stills", []).append([frame.picture()])
     for path in sorted(data.glob("*/*.mp4")) if split == "test" else ():
         with av.open(path) as video:
-            frames = islice(video.decode(video=0), 0, None, EVERY)
+            frames = islice(video.decode(video=0), 0, None, EVERY * thin)
             greys = [frame.to_ndarray(format="gray") for frame in frames]
         usable = [grey for grey in greys if np.percentile(grey, 99) > BLANK]
         runs.setdefault(f"{path.parent.name}, video", []).append(usable)
     random = np.random.default_rng(1)
-    clutter = [[draw_clutter(random, (120, 160)).astype(np.uint8)] for _ in range(100)]
-    anonymizers = [FrameAnonymizer(mode, 1, "cpu") for mode in ("full", "iris")]
+    clutter = [[draw_clutter(random, (120, 160)).astype(np.uint8)] for _ in range(100 // thin)]
+    anonymizers = [anonymizer_in(mode) for mode in ("full", "iris")]
 
     def row(title: str, counts: list[Counter]) -> list[object]:
         cells = []
@@ -185,19 +199,19 @@ def surviving(anonymizer: FrameAnonymizer, picture: np.ndarray, labels: np.ndarr
     return float(np.mean(passed[iris] > 0.5)) if iris.any() else 0.0
 
 
-def iris_table(data: Path, split: str) -> Iterator[list[object]]:
-    real, random = labelled(list_frames(data, split)), np.random.default_rng(0)
+def iris_table(data: Path, split: str, thin: int) -> Iterator[list[object]]:
+    real, random = labelled(stills(data, split, thin)), np.random.default_rng(0)
     groups = {
         "Real stills": real,
-        "Cut by the frame's edge": cut(real[::3], random),
-        "A second eye": with_second(real[::6], 4.8, 1, 2.3),
-        "A second eye, a third as large": with_second(real[1::6], 4.2, 0.33, 3),
-        "A third of a second iris": with_second(real[2::6], 4.8, 1, -0.3),
-        "As far apart as in a face": with_second(real[3::9], 10, 1, 3),
-        "Rendered, open": rendered(split, 20, lambda closure: closure < 0.3),
-        "Rendered, in a blink": rendered(split, 25, lambda closure: 0.4 < closure < 0.97),
+        "Cut by the frame's edge": cut(real[::2], random),
+        "A second eye": with_second(real[::4], 4.8, 1, 2.3),
+        "A second eye, a third as large": with_second(real[1::4], 4.2, 0.33, 3),
+        "A third of a second iris": with_second(real[2::4], 4.8, 1, -0.3),
+        "As far apart as in a face": with_second(real[3::8], 10, 1, 3),
+        "Rendered, open": rendered(split, 20 // thin, -1, 0.3),
+        "Rendered, in a blink": rendered(split, 30 // thin, 0.4, 0.97),
     }
-    anonymizer = FrameAnonymizer("iris", 1, "cpu")
+    anonymizer = anonymizer_in("iris")
     for title, cases in groups.items():
         found = [surviving(anonymizer, *case) for case in cases]
         shares = np.array([share or 0 for share in found])
@@ -216,10 +230,11 @@ def main() -> None:
     parser = evidence.parser(__doc__, "eyes")
     parser.add_argument("--split", choices=["val", "test"], default="test")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--thin", type=int, default=1, help="take one frame in this many")
     asked = parser.parse_args()
     for name in asked.tables:
         rows, heads = TABLES[name]
-        evidence.table(asked, name, heads, rows(asked.eyes, asked.split))
+        evidence.table(asked, name, heads, rows(asked.eyes, asked.split, asked.thin))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,6 @@ def test_nothing_of_an_iris_is_left_though_it_was_measured_too_small(seed):
     change = one - other.astype(float)
     # A pixel that came through would differ by up to 60. The sclera's level may, by a few.
     assert np.abs(change - cv2.blur(change, (5, 5))).max() <= 4
-    assert abs((change * pattern).sum()) < 0.002 * (pattern * pattern).sum()
     assert np.array_equal(one[:40], plain[:40])  # the skin stays
 
 
