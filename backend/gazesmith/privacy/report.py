@@ -85,12 +85,11 @@ class Report:
         ]
         self._count(outcomes)
 
-    @property
-    def is_black(self) -> bool:
-        """Whether it has frames, and no eye in any."""
-        return bool(self.frames) and not (
-            self.counts[Outcome.replaced] or self.counts[Outcome.blink]
-        )
+    def why_black(self) -> str | None:
+        """None if it has no frames, or an eye in any."""
+        if not self.frames or self.counts[Outcome.replaced] or self.counts[Outcome.blink]:
+            return None
+        return f"It would be all black, as {_BLANKS[self.counts.most_common(1)[0][0]]}."
 
     def _count(self, outcomes: list[Outcome]) -> None:
         self.frames += 1

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -219,6 +220,16 @@ def test_what_is_not_this_studys_is_not_replaced(study, tmp_path):
         run(study, private=out / "keys")
     assert tree(tmp_path) == before
     assert before["out/README.txt"] == b"mine"
+
+
+def test_a_key_of_version_1_still_gives_its_pseudonyms(study):
+    stored = Path(__file__).with_name("key-version-1.json").read_text()
+    (study.parent / "out-private").mkdir()
+    (study.parent / "out-private" / "key.json").write_text(stored)
+    record(study / "Abe" / "a.csv")
+    before = outputs(json.loads(stored))
+    assert len(before) == 3
+    assert before.items() < outputs(run(study)).items()
 
 
 @pytest.mark.parametrize(

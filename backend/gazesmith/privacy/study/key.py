@@ -33,7 +33,7 @@ class Person(BaseModel):
 
 
 class Result(BaseModel):
-    """`outcomes` are a picture's. A file that shows no eye has a result, but nothing `written`."""
+    """`outcomes` are a picture's. A file that shows no eye has `remarks`, and nothing `written`."""
 
     frames: int = 0
     counts: dict[Outcome, int] = {}

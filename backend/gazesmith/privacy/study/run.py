@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 Announce = Callable[[str], None]
 
-_NO_EYE = "No eye in it could be measured. The eye should fill much of the picture."
 _WEIGHTS = {"picture": 1, "recording": 20, "video": 200}  # roughly, for the progress bar
 _SAVING_SHARE = 0.05  # of the time, at most, goes to saving the key
 
@@ -136,8 +135,11 @@ class _Work:
         self._save()
         try:
             self._work_through(progress)
-            eyeless = (each for each in self.key.files if each.result and not each.written)
-            self.key.left_out += [Omission(file=each.source, reason=_NO_EYE) for each in eyeless]
+            self.key.left_out += [
+                Omission(file=entry.source, reason=" ".join(entry.result.remarks))
+                for entry in self.key.files
+                if entry.result and not entry.written
+            ]
         finally:
             self._save()
 
@@ -156,31 +158,31 @@ class _Work:
         for name, entries in people.items():
             stand_in = StandIn(self.key.participants[name].seed, self.settings)
             self._sessions.clear()
-            for index, entry in enumerate(entries):
+            leaders: list[Entry] = []  # whose movement a video may show
+            for entry in entries:
                 if entry.result is None:
                     start, done = done, done + _WEIGHTS[entry.kind]
                     step = part_of(progress, start / total, done / total)
                     step(0.0)
-                    self._attempt(entry, entries[:index], stand_in, step)
+                    self._attempt(entry, leaders, stand_in, step)
                     if time.monotonic() > self._save_due_s:
                         self._save()
+                if entry.kind != "picture" and entry.written:
+                    leaders.append(entry)
 
     def _attempt(
-        self, entry: Entry, earlier: list[Entry], stand_in: StandIn, progress: Progress
+        self, entry: Entry, leaders: list[Entry], stand_in: StandIn, progress: Progress
     ) -> None:
         try:
-            report = self._anonymize(entry, earlier, stand_in, progress)
-        except NoEyeError:
-            entry.written, entry.result = {}, Result()
+            report = self._anonymize(entry, leaders, stand_in, progress)
+        except NoEyeError as error:
+            entry.written, entry.result = {}, Result(remarks=[self._explain(entry, error)])
             return
         except AddonError:  # the output's fault, and not this file's
             raise
         except (GazesmithError, ValueError, ArithmeticError, MemoryError) as error:
-            text = str(error).replace(str(self.items[entry.source].source), entry.source)
-            if not isinstance(error, GazesmithError):
-                text = f"{entry.source} met a fault in Gazesmith ({error!r}). Please report it."
-            entry.written = {}
-            self.key.left_out.append(Omission(file=entry.source, reason=text, failed=True))
+            entry.written, reason = {}, self._explain(entry, error)
+            self.key.left_out.append(Omission(file=entry.source, reason=reason, failed=True))
             return
         if entry.kind != "picture":
             with self.destination.writing(f"{entry.output}.json") as file:
@@ -191,8 +193,13 @@ class _Work:
             remarks=report.remarks, outcomes=[picture["outcome"] for picture in report.pictures],
         )  # fmt: skip
 
+    def _explain(self, entry: Entry, error: Exception) -> str:
+        if isinstance(error, GazesmithError):
+            return str(error).replace(str(self.items[entry.source].source), entry.source)
+        return f"{entry.source} met a fault in Gazesmith ({error!r}). Please report it."
+
     def _anonymize(
-        self, entry: Entry, earlier: list[Entry], stand_in: StandIn, progress: Progress
+        self, entry: Entry, leaders: list[Entry], stand_in: StandIn, progress: Progress
     ) -> Report:
         item = self.items[entry.source]
         with self.destination.writing(entry.output) as file:
@@ -204,14 +211,14 @@ class _Work:
                 report = stand_in.draw(read_video(item.source), None, file, ".mp4", progress)
             else:
                 measuring, drawing = split_progress(progress)
-                session = self._session(entry, earlier, stand_in, measuring)
+                session = self._session(entry, leaders, stand_in, measuring)
                 report = stand_in.draw(read_video(item.source), session, file, ".mp4", drawing)
-            if report.is_black:
-                raise NoEyeError
+            if reason := report.why_black():
+                raise NoEyeError(reason)
         return report
 
     def _session(
-        self, entry: Entry, earlier: list[Entry], stand_in: StandIn, progress: Progress
+        self, entry: Entry, leaders: list[Entry], stand_in: StandIn, progress: Progress
     ) -> "Session":
         """A file's gaze, before and after. A resumed run works out the earlier videos' again."""
         from gazesmith.privacy.video_gaze import Session
@@ -223,7 +230,6 @@ class _Work:
             after = read_gaze(self.destination.source(entry.output), (), Options())
             session = Session(item.read_gaze(self.settings.reading), after)
         else:
-            leaders = [each for each in earlier if each.kind != "picture" and each.written]
             sessions = [
                 self._session(each, leaders[:index], stand_in, part_of(progress, 0, 0))
                 for index, each in enumerate(leaders)
