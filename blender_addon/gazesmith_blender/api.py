@@ -421,7 +421,7 @@ def anonymize(
 
     output: the folder to write in. The key goes beside it, in OUTPUT-private.
     mode: "full", or "iris" to replace only the iris. The skin then still identifies people.
-    movement: "keep" or "replace". By default only a single video keeps it.
+    movement: "keep" or "replace". Pictures and a single video keep it by default.
     participants: a path in the study with {} for the person, as in "*/{}". None guesses.
     seed: the same one and the same source give the same result. None draws a fresh one.
     overwrite: also replace files that were not made from this source.

@@ -84,6 +84,16 @@ def test_a_seed_is_one_eye_and_without_one_each_run_has_another(eye_png, tmp_pat
 
 
 @pytest.mark.slow
+def test_replacing_a_pictures_movement_moves_its_pupil_and_invents_no_eye(eye_png, tmp_path):
+    options = {"movement": "replace", "seed": 3}
+    assert gazesmith.anonymize(eye_png, tmp_path / "a.png", **options)["counts"]["no_eye"] == 1
+    write_picture(eye_png, eye_picture())
+    gazesmith.anonymize(eye_png, tmp_path / "b.png", **options)
+    pupil = load_detector("cpu").measure(read_picture(tmp_path / "b.png")).pupil
+    assert np.hypot(*(pupil[:2] - outline().pupil[:2])) > 3
+
+
+@pytest.mark.slow
 def test_files_in_one_folder_get_pseudonyms_and_keys_outside_it(tmp_path):
     out, sources = tmp_path / "out", [tmp_path / name / "Roe_1990-04-02.png" for name in "ab"]
     for source in sources:

@@ -32,8 +32,8 @@ def anonymize(
         str | None,
         typer.Option(
             metavar="keep|replace",
-            help="replace has a persona perform the same looks. Default: a single video keeps its "
-            "movement, and recordings and a study's videos replace it.",
+            help="replace has a persona perform the same looks, and moves the eye in the picture. "
+            "Default: recordings and a study's videos replace it, and the rest keep it.",
         ),
     ] = None,
     participants: Annotated[

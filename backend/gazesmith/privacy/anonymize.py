@@ -53,9 +53,9 @@ def anonymize(
 
     `output` is a folder, in which results get pseudonyms, or for one file the name of a file.
     `mode` "full" replaces the whole eye and its skin, and "iris" only the iris. `movement` is
-    "keep" or "replace"; by default only a single video keeps it. `participants` says who is who
-    where a study's layout is guessed wrongly, as in "*/{}". The key goes in the folder `private`,
-    by default OUTPUT-private. The keywords after `progress` are those of `read_gaze`.
+    "keep" or "replace"; pictures and a single video keep it by default. `participants` says who is
+    who where a study's layout is guessed wrongly, as in "*/{}". The key goes in the folder
+    `private`, by default OUTPUT-private. The keywords after `progress` are those of `read_gaze`.
 
     Returns the private report, which has the seed and the original names. Raises GazesmithError,
     except for a bad file in a study, which the report lists under "failed".

@@ -74,6 +74,10 @@ class Settings:
         return self.movement or ("replace" if in_study and self.mode == "full" else "keep")
 
     @property
+    def picture_movement(self) -> str:
+        return self.movement or "keep"
+
+    @property
     def recording_movement(self) -> str:
         return self.movement or "replace"
 
@@ -114,8 +118,13 @@ class StandIn:
 
     def picture(self, picture: Picture, file: BinaryIO, name: str) -> Report:
         """`name` is the result's, and gives its format."""
-        report = self._start([picture], "keep")
-        picture, outcomes = self._eyes.frame(picture)
+        from gazesmith.privacy.stranger import Movement
+
+        movement = self.settings.picture_movement
+        report = self._start([picture], movement)
+        # A still has no movement to replace, but the seed then says where its eye is in the frame.
+        reframed = Movement((0.0, 0.0)) if movement == "replace" else None
+        picture, outcomes = self._eyes.frame(picture, reframed)
         file.write(encode_picture(picture, suffix_of(name)))
         report.add_picture(name, outcomes)
         report.notes += sorted(self._eyes.notes)
@@ -177,7 +186,8 @@ class StandIn:
     def _start(self, samples: Iterable[Picture], movement: str) -> Report:
         self._eyes.notes.clear()
         self._eyes.start(samples)
-        kept = notes.SKIN if self.settings.mode == "iris" else notes.SHAPES
+        kept = notes.PLACE if movement == "keep" else notes.CAMERA
+        kept = notes.SKIN if self.settings.mode == "iris" else kept
         return Report(self.settings.mode, movement, dict(self._eyes.made_by), notes=[kept])
 
 

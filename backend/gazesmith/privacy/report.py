@@ -29,8 +29,12 @@ MOVEMENT = (
     "persona's, give --movement replace, in full mode."
 )
 ATTENTION = "Where the person looked, and when, is kept. That still shows what they read or did."
-STILLS = "Each picture keeps its gaze, so a sequence of them keeps the person's movement."
-SHAPES = "The pupil's place in the picture is kept, and so is how the camera saw the eye."
+STILLS = "Each picture keeps where the eye looks, so a sequence keeps the person's movement."
+PLACE = (
+    "The pupil's place and size in the picture are kept, which can link pictures from one fitting "
+    "of the camera. To move them, give --movement replace."
+)
+CAMERA = "The camera's angle and exposure are kept."
 SKIN = (
     "Only the iris was replaced. The skin, lashes and sclera are the person's own, and still "
     "identify them. Full mode replaces those too."

@@ -174,13 +174,11 @@ class AnonymizeRequest:
     files: tuple[File, ...]
     mode: str = "full"  # or "iris"
     seed: int | None = None  # None draws a fresh one, or takes the key's
-    movement: str | None = None  # "keep" or "replace"; None keeps only a single video's
+    movement: str | None = None  # "keep" or "replace"; None goes by the kind of input
     study: bool = False  # more than one file always is
     participants: str | None = None  # a pattern; None guesses who is who
     key_json: str = ""  # an earlier job's, so that the study keeps its pseudonyms
-    left_out: dict[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # files not sent, each with the reason
+    left_out: dict[str, str] = dataclasses.field(default_factory=dict)  # files not sent, and why
     companions: dict[str, bytes] = dataclasses.field(default_factory=dict)  # of one recording
 
 

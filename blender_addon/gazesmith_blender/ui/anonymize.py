@@ -49,7 +49,7 @@ class _Choices:
     movement: EnumProperty(
         name="Movement",
         items=[
-            ("auto", "Automatic", "Keep a single video's. Replace that of recordings and studies"),
+            ("auto", "Automatic", "Replace it in recordings and a study's videos, and no more"),
             ("keep", "Keep", "The way that eyes move can identify a person"),
             ("replace", "Replace", "A persona performs the same looks"),
         ],

@@ -104,7 +104,7 @@ def plan(
     for item in items:
         output = outputs[item.name]
         options = {
-            "picture": [settings.mode],
+            "picture": [settings.mode, settings.picture_movement],
             "recording": [settings.recording_movement, settings.reading],
             # It follows a recording that it shows, so one that is added beside it counts.
             "video": [

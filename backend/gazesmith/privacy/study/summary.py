@@ -47,7 +47,7 @@ def who_is_who(key: Key) -> str:
 
 def public_report(key: Key, settings: Settings) -> Document:
     """In the order of the pseudonyms, which says nothing."""
-    kinds, movement = {entry.kind for entry in published(key)}, "keep"
+    kinds, movement = {entry.kind for entry in published(key)}, settings.picture_movement
     if "video" in kinds:
         movement = settings.video_movement(in_study=True)
     elif "recording" in kinds:
@@ -73,7 +73,7 @@ def private_report(key: Key, settings: Settings, checks: Sequence[Check]) -> Doc
     }
     report["warnings"] += [
         f"The check by {check.by} still names the right person for {check.after:.0%} of the "
-        f"{check.of}, where chance is {check.chance:.0%}."
+        f"{check.of}, where chance is {check.chance:.0%}.{_cure(check, settings)}"
         for check in checks
         if check.verdict == "linked"
     ]
@@ -101,6 +101,14 @@ def published(key: Key) -> list[Entry]:
 
 def omissions(key: Key) -> list[Omission]:
     return sorted(key.left_out, key=lambda each: (not each.failed, each.file))
+
+
+def _cure(check: Check, settings: Settings) -> str:
+    if check.of == "recordings":
+        return " Leave out --movement keep." * (settings.recording_movement == "keep")
+    if settings.mode == "iris":
+        return " Use full mode."
+    return " Give --movement replace." * (settings.picture_movement == "keep")
 
 
 def _some(files: Sequence[str]) -> str:
