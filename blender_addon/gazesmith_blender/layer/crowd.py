@@ -74,11 +74,14 @@ def perform_together(
     members: Sequence[Object], perform: Perform, undo: ExitStack
 ) -> Steps[list[Report]]:
     """Add life to them all. `undo` is emptied once the first layer is on."""
-    reports = []
+    reports: list[Report] = []
+    shares = np.linspace(_SAMPLING_SHARE, 1, len(members) + 1).tolist()
     for job, take in (yield from _performed(members, perform)):
+        start, stop = shares[len(reports) :][:2]
+        yield from within(start, stop, job.turn_head(take))
         reports.append(job.apply(take))
         undo.pop_all()
-        yield _SAMPLING_SHARE + (1 - _SAMPLING_SHARE) * len(reports) / len(members)
+        yield stop
     return reports
 
 

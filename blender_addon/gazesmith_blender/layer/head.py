@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Scene
 
-from ..core.steps import finish
+from ..core.steps import Steps, finish
 from ..protocol.performance import (
     HEAD_CHANNELS,
     HEAD_REACHES_FROM,
@@ -42,7 +42,7 @@ def reach_deg(rig: Rig, neck: Neck | None, amount: Array, samples: Samples | Non
     eyes_deg = np.reshape(rig.limits_deg, (2, 2)).T[:, None]
     if neck is None:
         return eyes_deg.repeat(len(amount), axis=1)
-    keyed_deg = samples and turning.keyed_deg(rig, neck, samples)
+    keyed_deg = turning.keyed_deg(rig, neck, samples) if samples else None
     room_deg = head_room_deg(neck.limits_deg, np.zeros((1, 2)) if keyed_deg is None else keyed_deg)
     return eyes_deg + np.minimum(amount / HEAD_REACHES_FROM, 1)[:, None] * room_deg
 
@@ -56,15 +56,15 @@ def with_neck(shot: Shot, rig: Rig, neck: Neck | None, samples: Samples) -> Shot
     return replace(shot, head_limits_deg=neck.limits_deg, neck_deg=neck_deg)
 
 
-def turn(
+def turn_steps(
     rig: Rig, neck: Neck, scene: Scene, wanted: Request, on_frames: Samples, take: Take
-) -> Turned:
+) -> Steps[Turned]:
     """For a take in which the backend has turned the head."""
     frames, head_deg = wanted.key_frames, _head_deg(take)
     planned, asked = map(geometry.fick_rotation, (head_deg, _fade(wanted)[:, None] * head_deg))
     carries = _carries(rig, neck, scene, on_frames)
     offsets = turning.neck_offsets(rig, neck, on_frames, frames, asked, carries)
-    turned, finer = finish(sampling.sample_rig(wanted, rig, scene, None, None, offsets, neck))
+    turned, finer = yield from sampling.sample_rig(wanted, rig, scene, None, None, offsets, neck)
     eyes_deg = turning.reaimed_deg(rig, neck, (on_frames, turned), frames, take, (planned, asked))
     return Turned(offsets, finer, replace(take, eyes_deg=eyes_deg))
 

@@ -15,7 +15,7 @@ from bpy.types import Object
 from ..blend.curves import curve_times
 from ..blend.objects import object_named
 from ..core.errors import AddonError
-from ..core.steps import Steps, within
+from ..core.steps import Steps, finish, within
 from ..protocol.performance import Array, Curve, Event, Shot, Take
 from ..rig.geometry import FORWARD, resampled
 from ..rig.model import Joint, Key, Offsets, Rig, Samples
@@ -98,6 +98,7 @@ class Job:
         if earlier.from_curve and not self._curve:
             self._notes = ["The last layer followed a gaze curve. This one follows the rig's keys."]
         self._recorded = Offsets({})  # the head's turn
+        self._turned: head.Turned | None = None
         self._progress = 0.0
         self._steps = self._read_rig()
 
@@ -188,6 +189,14 @@ class Job:
         self._shot, self._warnings = self._direction.onto(replace(shot, part=self._part), reach_deg)
         return self._shot
 
+    def turn_head(self, take: Take) -> Steps[None]:
+        """The slow part of applying a take that turns the head, for those who would show it."""
+        if self._neck and take.nearness is not None and not self._turned:
+            self._character()
+            self._turned = yield from head.turn_steps(
+                self.rig, self._neck, self._scene, self._request, self._on_frames, take
+            )
+
     def apply(self, take: Take) -> Report:
         """Put the take on a layer, in place of any earlier one."""
         character, scene = self._character(), self._scene
@@ -224,9 +233,8 @@ class Job:
 
     def _offsets(self, take: Take) -> Offsets:
         rig, wanted = self.rig, self._request
-        turned = head.Turned(self._recorded, self._samples, take)
-        if self._neck and take.nearness is not None:
-            turned = head.turn(rig, self._neck, self._scene, wanted, self._on_frames, take)
+        finish(self.turn_head(take))
+        turned = self._turned or head.Turned(self._recorded, self._samples, take)
         eyes = wanted.faded(_offsets_by_eye(rig, turned.samples, wanted.key_frames, turned.take))
         return replace(
             eyes,

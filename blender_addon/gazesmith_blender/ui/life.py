@@ -58,6 +58,8 @@ def perform_steps(character: Object, curve: Curve | None, link: Link | None) -> 
     rig_tools.remember(object_named(job.rig.character), job.rig)
     perform = partial(session.perform, job.shot())
     take = yield from backend.ask(perform, "Performing", _SAMPLING_SHARE)
+    if take.nearness is not None:
+        yield from in_slices(job.turn_head(take), "Turning the head")
     return job.apply(take).summary
 
 
