@@ -19,6 +19,7 @@ RUMBLE_HZ = 80.0
 PITCH_HZ = (65.0, 500.0)
 VOICED_FROM = 0.55  # of the autocorrelation
 SILENCE_DB = -100.0
+MASKED = 1e-5  # of the loudest band: what is fainter tells of the codec, and not of the voice
 _BANDS, _CEPSTRA = 40, 30
 _FFT, _BLOCK = 2048, 2048
 
@@ -71,7 +72,9 @@ def _analysed(frames: Samples) -> tuple[Array, Array, Array]:
 
     edges_hz = 700 * (np.geomspace(1 + RUMBLE_HZ / 700, 1 + 7600 / 700, _BANDS + 2) - 1)
     mel = np.array([np.interp(hertz, edges_hz[at : at + 3], (0, 1, 0)) for at in range(_BANDS)])
-    cepstra = fft.dct(np.log(power @ mel.T), norm="ortho")[:, 1 : _CEPSTRA + 1]
+    bands = power @ mel.T
+    bands += MASKED * bands.max(axis=1, keepdims=True)
+    cepstra = fft.dct(np.log(bands), norm="ortho")[:, 1 : _CEPSTRA + 1]
     return level_db.astype(float), _pitch_st(frames, hertz), cepstra
 
 

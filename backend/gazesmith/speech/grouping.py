@@ -10,8 +10,9 @@ import numpy as np
 
 from gazesmith.gaze.track import Array, Indices
 
-NEW_VOICE_COST = 6.0  # in log odds
-MANNER_COST = 2.0  # for each piece: given enough of it, one voice's two manners would stand apart
+# The log odds that a further voice must win by: in any case, and for each piece, since one voice's
+# two manners also stand apart if there is enough of them. A dialogue seldom lacks a second voice.
+SECOND_VOICE_COST, FURTHER_VOICE_COST = (3.0, 1.5), (10.0, 9.0)
 _SWEEPS = 2
 
 
@@ -45,7 +46,8 @@ def group(evidence: Evidence, affinity: Array, count: int | None, most: int) -> 
         gains = _gains(evidence, *_pooled(evidence, affinity, labels))
         if count is None and found <= most:
             sizes = np.bincount(labels)
-            gains += NEW_VOICE_COST + MANNER_COST / (1 / sizes + 1 / sizes[:, None])
+            fixed, each = SECOND_VOICE_COST if found == 2 else FURTHER_VOICE_COST
+            gains += fixed + each / (1 / sizes + 1 / sizes[:, None])
             if gains.max() < 0:
                 break
         kept, gone = np.unravel_index(gains.argmax(), gains.shape)

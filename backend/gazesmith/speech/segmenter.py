@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -23,6 +23,7 @@ from gazesmith.speech.voices import Windows
 
 NAME = "pyannote-segmentation-3.0"
 REPOSITORY, FILE = f"onnx-community/{NAME}", "onnx/model.onnx"
+REVISION = "733a93b6473d019a773298e08cefa686894b1854"
 SHA256 = "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25"
 FOLDER_VARIABLE = "GAZESMITH_MODELS"
 
@@ -115,10 +116,7 @@ def _find(may_download: bool) -> Path:
         )
         if found := next(filter(Path.is_file, places), None):
             return found
-        raise GazesmithError(
-            f"{FOLDER_VARIABLE} names {folder}, which has no speech model. {fetch} into it."
-        )
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE), str):
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION), str):
         return Path(cached)
     cure = (
         f"{fetch} on another computer, and name its folder in {FOLDER_VARIABLE}. "
@@ -130,8 +128,10 @@ def _find(may_download: bool) -> Path:
             f"Blender's preferences, under System, and try again. Or: {cure}"
         )
     try:
-        return Path(hf_hub_download(REPOSITORY, FILE, user_agent="gazesmith"))
-    except OSError as error:
+        # With no network this fails at once, where a download would try for half a minute.
+        get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE, revision=REVISION))
+        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
+    except Exception as error:  # its class depends on the hub client's HTTP library
         raise NoModelError(
             f"The speech model could not be downloaded. Connect to the internet once. Or: {cure}"
         ) from error

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import percentile_filter, uniform_filter1d
 from scipy.signal import find_peaks
 
 from gazesmith.gaze.track import Array, Indices, Mask, runs
@@ -18,8 +18,11 @@ from gazesmith.media.sound import Samples
 from gazesmith.speech.acoustics import FRAME_S, Acoustics, bridged, frames_in
 from gazesmith.speech.grouping import Evidence, group
 
-SPEECH_FROM, OVERLAP_FROM = 0.5, 1.35  # talkers
-GAP_S, SHORTEST_S = 0.3, 0.15
+SPEECH_FROM, OVERLAP_FROM = 0.4, 1.35  # talkers
+GAP_S, SHORTEST_S = 0.4, 0.15
+PAUSE_FROM = 0.8
+AROUND_S, PAUSE_DB, PAUSE_SHARE, PHRASE_GAP_S = 8.0, 32.0, 0.25, 0.15
+RUN_ON = 3.0
 CHANGE_FROM, CHANGE_REACH_S = 0.25, 0.25
 PIECE_S = (0.5, 2.0)
 QUIET_DB = 22.0  # below a piece's loud frames, there is more room than voice
@@ -61,7 +64,7 @@ def find_voices(
 ) -> Mask:
     """(speakers, frames), in the order in which they first speak."""
     talkers = windows.talkers()
-    pieces = _pieces(bridged(talkers > SPEECH_FROM, GAP_S, SHORTEST_S), windows, acoustics)
+    pieces = _pieces(_phrases(talkers, acoustics), windows, acoustics)
     if not pieces:
         return np.zeros((0, len(talkers)), bool)
     evidence = _evidence(pieces, acoustics, pan_db, talkers)
@@ -70,7 +73,18 @@ def find_voices(
     for (start, stop), label in zip(pieces, labels, strict=True):
         active[label, start:stop] = True
     _add_overlaps(active, talkers > OVERLAP_FROM, pieces, labels)
+    _add_pauses(active, talkers > PAUSE_FROM)
     return np.array([bridged(each, GAP_S, SHORTEST_S) for each in active])
+
+
+def _phrases(talkers: Array, acoustics: Acoustics) -> Mask:
+    """The speech without its pauses, which would be grouped as a voice of their own."""
+    level_db = uniform_filter1d(acoustics.level_db, frames_in(0.05))
+    low_db, high_db = (
+        percentile_filter(level_db, share, frames_in(AROUND_S), mode="reflect") for share in (3, 92)
+    )
+    loud = level_db > np.maximum(high_db - PAUSE_DB, low_db + PAUSE_SHARE * (high_db - low_db))
+    return bridged(loud & (talkers > SPEECH_FROM), PHRASE_GAP_S, SHORTEST_S)
 
 
 def _pieces(speech: Mask, windows: Windows, acoustics: Acoustics) -> list[Piece]:
@@ -126,7 +140,10 @@ def _evidence(pieces: list[Piece], acoustics: Acoustics, pan_db: Array, talkers:
         values=np.column_stack([timbres, pitches, pans]),
         precisions=np.column_stack(
             [precision(TIMBRE_NOISE, alone_s)] * count
-            + [precision(PITCH_NOISE, voiced_s), precision(PAN_NOISE, alone_s)]
+            + [
+                precision(PITCH_NOISE, voiced_s),
+                precision(PAN_NOISE, alone_s)
+            ]
         ),
         spreads=np.array([TIMBRE_SPREAD] * count + [PITCH_SPREAD, pans.var()]),
     )
@@ -147,7 +164,17 @@ def _affinity(pieces: list[Piece], windows: Windows) -> Array:
         total[np.ix_(inside, inside)] += np.outer(weight, weight) * (same - SAME_FROM)
         heard[np.ix_(inside, inside)] += 1
     np.fill_diagonal(total, 0)
-    return MODEL_WEIGHT * total / (heard + 1)
+    affinity = MODEL_WEIGHT * total / (heard + 1)
+    for piece in np.flatnonzero(ends[1:, 0] == ends[:-1, 1]):
+        affinity[[piece, piece + 1], [piece + 1, piece]] += RUN_ON
+    return affinity
+
+
+def _add_pauses(active: Mask, speech: Mask) -> None:
+    """In place. A silence that the model hears as part of the speech goes to the voice around it."""
+    for start, stop in runs(~active.any(axis=0)):
+        if start and stop < len(speech) and speech[start:stop].all():
+            active[active[:, start - 1] & active[:, stop], start:stop] = True
 
 
 def _add_overlaps(active: Mask, overlap: Mask, pieces: list[Piece], labels: Indices) -> None:
