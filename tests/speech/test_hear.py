@@ -98,7 +98,7 @@ def test_with_no_network_tracks_are_heard_and_a_mix_is_told_what_to_do(offline, 
     assert speech.made_by == {"speech": "loudness"}
     found = [np.ravel(spans_s) for spans_s in by_speaker(speech)]
     assert found == [pytest.approx([0.5, 3, 6, 7], abs=0.1), pytest.approx([2.5, 5.5], abs=0.1)]
-    with pytest.raises(GazesmithError, match="could not be downloaded.*GAZESMITH_MODELS"):
+    with pytest.raises(GazesmithError, match=r"could not be downloaded.*GAZESMITH_MODELS"):
         heard(paths[0])
     with pytest.raises(GazesmithError, match="Allow Online Access"):
         heard(paths[0], may_download=False)

@@ -12,7 +12,8 @@ from gazesmith.gaze.track import Array, Indices
 
 # The log odds that a further voice must win by: in any case, and for each piece, since one voice's
 # two manners also stand apart if there is enough of them. A dialogue seldom lacks a second voice.
-SECOND_VOICE_COST, FURTHER_VOICE_COST = (3.0, 1.5), (10.0, 9.0)
+SECOND_VOICE_COST, FURTHER_VOICE_COST = (3.0, 1.5), (15.0, 12.0)
+_FIRST_GROUPS = 12
 _SWEEPS = 2
 
 
@@ -41,7 +42,7 @@ def group(evidence: Evidence, affinity: Array, count: int | None, most: int) -> 
 
     There are `count` speakers if there are pieces enough, or else as many as stand apart.
     """
-    labels = _merged(evidence, affinity, 2 * (count or most))
+    labels = _merged(evidence, affinity, _FIRST_GROUPS)
     while (found := labels.max() + 1) > (count or 1):
         gains = _gains(evidence, *_pooled(evidence, affinity, labels))
         if count is None and found <= most:

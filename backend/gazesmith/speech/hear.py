@@ -16,14 +16,13 @@ from gazesmith.speech.acoustics import (
     RATE_HZ,
     Acoustics,
     analyse,
-    frames_in,
     time_s,
     without_rumble,
 )
 from gazesmith.speech.prosody import find_pauses, find_stresses
 from gazesmith.speech.tracks import are_copies, own_speech
 from gazesmith.speech.transcripts import Line, read_transcript, with_speakers
-from gazesmith.speech.voices import SHORTEST_S, find_voices
+from gazesmith.speech.voices import SPEECH_FROM, find_voices, has_speech
 from gazesmith_blender.protocol.dialogue import (
     MAX_SPEAKERS,
     Clip,
@@ -41,7 +40,8 @@ Progress = Callable[[float], None]
 
 TAIL_S = 1.0  # after a transcript's last line
 SHORTEST_SOUND_S = 2.0  # less is padded, since the model needs something to compare speech with
-SURE_SPEECH, MAYBE_SPEECH = 0.8, 0.25  # talkers
+# Seconds, and how many overlap. The model was trained on ten, but thirty link more voices.
+WINDOWS = ((10.0, 4), (30.0, 2))
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _from_sound(
 
     if len(tracks) > 1 or tracks[0].one_voice:
         speech = [
-            _speech_in(track, model, lambda done, at=at: progress((at + done) / len(tracks)))
+            _speech_in(track, model, _share(progress, at, len(tracks)))
             for at, track in enumerate(tracks)
         ]
         kept = [at for at, track in enumerate(tracks) if track.one_voice or speech[at].any()]
@@ -130,17 +130,19 @@ def _from_sound(
     return replace(_from_mix(tracks[0], model, speakers, most, progress), made_by={"speech": NAME})
 
 
-def _speech_in(track: _Track, model: "Segmenter", progress: Callable[..., None]) -> Mask:
-    """Generously, since the levels give the edges. None at all unless some of it is sure."""
-    talkers = model.listen(track.sound, 2, progress).talkers()
-    return (talkers > MAYBE_SPEECH) & ((talkers > SURE_SPEECH).sum() >= frames_in(SHORTEST_S))
+def _speech_in(track: _Track, model: "Segmenter", progress: Progress) -> Mask:
+    talkers = model.listen(track.sound, 10.0, 2, progress).talkers()
+    return (talkers > SPEECH_FROM) & has_speech(talkers)
 
 
 def _from_mix(
     track: _Track, model: "Segmenter", speakers: int | None, most: int, progress: Progress
 ) -> Speech:
-    windows = model.listen(track.sound, 4, progress)
-    active = find_voices(windows, track.acoustics, track.pan_db, speakers, most)
+    hearings = [
+        model.listen(track.sound, *window, _share(progress, at, len(WINDOWS)))
+        for at, window in enumerate(WINDOWS)
+    ]
+    active = find_voices(hearings, track.acoustics, track.pan_db, speakers, most)
     names = tuple(f"speaker{number + 1}" for number in range(len(active)))
     return Speech(names, _talk(_turns(active), [track] * len(active)), track.length_s)
 
@@ -224,6 +226,10 @@ def _with_listeners(speech: Speech, speakers: int | None) -> Speech:
         )
     silent = [f"listener{number + 1}" for number in range(found, speakers or found)]
     return replace(speech, speakers=(*speech.speakers, *silent))
+
+
+def _share(progress: Progress, place: int, count: int) -> Progress:
+    return lambda done: progress((place + done) / count)
 
 
 def _too_many(count: int) -> GazesmithError:

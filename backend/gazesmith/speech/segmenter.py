@@ -1,4 +1,4 @@
-"""pyannote's segmentation 3.0 (Plaquet and Bredin 2023, MIT): who speaks when in ten seconds.
+"""pyannote's segmentation 3.0 (Plaquet and Bredin 2023, MIT): who speaks when in a short window.
 
 It tells up to three voices apart, two at once, and numbers them anew in each window.
 """
@@ -11,13 +11,18 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import (
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 from torch import Tensor, nn
 from torch.nn import functional
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.media.sound import Samples
-from gazesmith.speech.acoustics import FIELD, HOP, frame_count
+from gazesmith.speech.acoustics import FIELD, HOP, frame_count, frames_in
 from gazesmith.speech.onnx import read_initializers
 from gazesmith.speech.voices import Windows
 
@@ -27,9 +32,7 @@ REVISION = "733a93b6473d019a773298e08cefa686894b1854"
 SHA256 = "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25"
 FOLDER_VARIABLE = "GAZESMITH_MODELS"
 
-WINDOW_FRAMES = 589
-
-_BATCH = 8
+_BATCH = 4
 # Which voices each class stands for: none, each alone, and each pair.
 _POWERSET = torch.tensor(
     [[0.0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]]
@@ -50,10 +53,12 @@ class Segmenter:
         self._lstm = nn.LSTM(60, 128, len(_LSTM_NUMBERS), batch_first=True, bidirectional=True)
         self._lstm.load_state_dict(_lstm_state(weights))
 
-    def listen(self, sound: Samples, overlap: int, progress: Callable[[float], None]) -> Windows:
+    def listen(
+        self, sound: Samples, window_s: float, overlap: int, progress: Callable[[float], None]
+    ) -> Windows:
         """Hear each moment of a 16 kHz sound in about `overlap` windows."""
         count = frame_count(len(sound))
-        length = min(count, WINDOW_FRAMES)
+        length = min(count, frames_in(window_s))
         steps = int(np.ceil((count - length) * overlap / length))
         starts = np.linspace(0, count - length, steps + 1).round().astype(int).tolist()
         batches = []

@@ -1,11 +1,11 @@
 """Telling the voices of one mixed track apart.
 
-The model finds speech, and where one voice gives way to another, but only within ten seconds. So
+The model finds speech, and where one voice gives way to another, but only within one window. So
 the speech is cut into pieces of one voice, and those are grouped by their timbre, pitch and place
 between the loudspeakers, and by what the model thought of the pieces that it heard together.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -18,22 +18,23 @@ from gazesmith.media.sound import Samples
 from gazesmith.speech.acoustics import FRAME_S, Acoustics, bridged, frames_in
 from gazesmith.speech.grouping import Evidence, group
 
-SPEECH_FROM, OVERLAP_FROM = 0.4, 1.35  # talkers
-GAP_S, SHORTEST_S = 0.4, 0.15
-PAUSE_FROM = 0.8
-AROUND_S, PAUSE_DB, PAUSE_SHARE, PHRASE_GAP_S = 8.0, 32.0, 0.25, 0.15
-RUN_ON = 3.0
-CHANGE_FROM, CHANGE_REACH_S = 0.25, 0.25
-PIECE_S = (0.5, 2.0)
+# In talkers: a loud frame is speech, a quiet one is a pause in it, two speak, and speech is sure.
+SPEECH_FROM, PAUSE_FROM, OVERLAP_FROM, SURE_FROM = 0.3, 0.8, 1.35, 0.8
+GAP_S, SHORTEST_S = 0.4, 0.15  # within a turn, and of one
+PHRASE_GAP_S, TAIL_S = 0.15, 0.1
+LOUD_DB, LOUD_SHARE, AROUND_S = 32.0, 0.25, 8.0  # below the vowels nearby, and up from the noise
+CHANGE_FROM, CHANGE_REACH_S = 0.15, 0.25
+PIECE_S = (0.4, 1.4)
 QUIET_DB = 22.0  # below a piece's loud frames, there is more room than voice
 
 # How far a piece's mean strays from its speaker's: in one second, and however long it lasts.
 TIMBRE_NOISE = (0.1, 0.03)  # variances, where a frame's is 1
 TIMBRE_SPREAD = 0.16  # the variance among speakers
-PITCH_NOISE, PITCH_SPREAD = (1.0, 3.0), 25.0  # square semitones
+PITCH_NOISE, PITCH_SPREAD = (3.0, 8.0), 25.0  # square semitones
 PAN_NOISE = (1.0, 2.0)  # square decibels
-MODEL_WEIGHT = 6.0  # of its opinion that two pieces, a second each, are of one voice
+MODEL_WEIGHT = 3.6  # of its opinion that two pieces, a second each, are of one voice
 SAME_FROM = 0.7  # over a half, since it merges voices more often than it splits one
+RUN_ON = 3.0
 
 Piece = tuple[int, int]  # the first frame, and the one after the last
 
@@ -59,21 +60,26 @@ class Windows:
         return self.blended(self.voices.sum(axis=2))
 
 
+def has_speech(talkers: Array) -> bool:
+    return bool((talkers > SURE_FROM).sum() >= frames_in(SHORTEST_S))
+
+
 def find_voices(
-    windows: Windows, acoustics: Acoustics, pan_db: Array, count: int | None, most: int
+    hearings: Sequence[Windows], acoustics: Acoustics, pan_db: Array, count: int | None, most: int
 ) -> Mask:
     """(speakers, frames), in the order in which they first speak."""
-    talkers = windows.talkers()
-    pieces = _pieces(_phrases(talkers, acoustics), windows, acoustics)
-    if not pieces:
+    talkers = np.mean([windows.talkers() for windows in hearings], axis=0)
+    change = np.mean([_change(windows) for windows in hearings], axis=0)
+    pieces = _pieces(_phrases(talkers, acoustics), change, acoustics)
+    if not (pieces and has_speech(talkers)):
         return np.zeros((0, len(talkers)), bool)
-    evidence = _evidence(pieces, acoustics, pan_db, talkers)
-    labels = group(evidence, _affinity(pieces, windows), count, most)
+    affinity = _run_on(pieces) + sum(_affinity(pieces, windows) for windows in hearings)
+    labels = group(_evidence(pieces, acoustics, pan_db, talkers), affinity, count, most)
     active = np.zeros((labels.max() + 1, len(talkers)), bool)
     for (start, stop), label in zip(pieces, labels, strict=True):
         active[label, start:stop] = True
     _add_overlaps(active, talkers > OVERLAP_FROM, pieces, labels)
-    _add_pauses(active, talkers > PAUSE_FROM)
+    _add_quiet_speech(active, talkers)
     return np.array([bridged(each, GAP_S, SHORTEST_S) for each in active])
 
 
@@ -83,14 +89,14 @@ def _phrases(talkers: Array, acoustics: Acoustics) -> Mask:
     low_db, high_db = (
         percentile_filter(level_db, share, frames_in(AROUND_S), mode="reflect") for share in (3, 92)
     )
-    loud = level_db > np.maximum(high_db - PAUSE_DB, low_db + PAUSE_SHARE * (high_db - low_db))
+    loud = level_db > np.maximum(high_db - LOUD_DB, low_db + LOUD_SHARE * (high_db - low_db))
     return bridged(loud & (talkers > SPEECH_FROM), PHRASE_GAP_S, SHORTEST_S)
 
 
-def _pieces(speech: Mask, windows: Windows, acoustics: Acoustics) -> list[Piece]:
+def _pieces(speech: Mask, change: Array, acoustics: Acoustics) -> list[Piece]:
     """Cut where the voice changes, and then at the quietest moments until none is long."""
     shortest, longest = map(frames_in, PIECE_S)
-    changes, _ = find_peaks(_change(windows), CHANGE_FROM, distance=shortest)
+    changes, _ = find_peaks(change, CHANGE_FROM, distance=shortest)
     level_db = uniform_filter1d(acoustics.level_db, frames_in(0.15))
     uncut, pieces = [], []
     for start, stop in runs(speech):
@@ -140,10 +146,7 @@ def _evidence(pieces: list[Piece], acoustics: Acoustics, pan_db: Array, talkers:
         values=np.column_stack([timbres, pitches, pans]),
         precisions=np.column_stack(
             [precision(TIMBRE_NOISE, alone_s)] * count
-            + [
-                precision(PITCH_NOISE, voiced_s),
-                precision(PAN_NOISE, alone_s)
-            ]
+            + [precision(PITCH_NOISE, voiced_s), precision(PAN_NOISE, alone_s)]
         ),
         spreads=np.array([TIMBRE_SPREAD] * count + [PITCH_SPREAD, pans.var()]),
     )
@@ -164,17 +167,13 @@ def _affinity(pieces: list[Piece], windows: Windows) -> Array:
         total[np.ix_(inside, inside)] += np.outer(weight, weight) * (same - SAME_FROM)
         heard[np.ix_(inside, inside)] += 1
     np.fill_diagonal(total, 0)
-    affinity = MODEL_WEIGHT * total / (heard + 1)
-    for piece in np.flatnonzero(ends[1:, 0] == ends[:-1, 1]):
-        affinity[[piece, piece + 1], [piece + 1, piece]] += RUN_ON
-    return affinity
+    return MODEL_WEIGHT * total / (heard + 1)
 
 
-def _add_pauses(active: Mask, speech: Mask) -> None:
-    """In place. A silence that the model hears as part of the speech goes to the voice around it."""
-    for start, stop in runs(~active.any(axis=0)):
-        if start and stop < len(speech) and speech[start:stop].all():
-            active[active[:, start - 1] & active[:, stop], start:stop] = True
+def _run_on(pieces: list[Piece]) -> Array:
+    """The log odds that are added for two pieces with no pause between them."""
+    joined = np.diag([RUN_ON * (first[1] == second[0]) for first, second in pairwise(pieces)], 1)
+    return joined + joined.T
 
 
 def _add_overlaps(active: Mask, overlap: Mask, pieces: list[Piece], labels: Indices) -> None:
@@ -185,3 +184,15 @@ def _add_overlaps(active: Mask, overlap: Mask, pieces: list[Piece], labels: Indi
             first, last = start + first, start + last
             away = np.where(labels == label, np.inf, np.maximum(starts - last, first - stops))
             active[labels[away.argmin()], first:last] = True
+
+
+def _add_quiet_speech(active: Mask, talkers: Array) -> None:
+    """In place: the last sounds of each phrase, and the pauses that the model hears as speech."""
+    for start, stop in runs(~active.any(axis=0)):
+        if start == 0:
+            continue
+        before = active[:, start - 1]
+        tail = talkers[start : min(start + frames_in(TAIL_S), stop)] > SPEECH_FROM
+        active[before, start : start + np.append(tail, False).argmin()] = True
+        if stop < len(talkers) and (talkers[start:stop] > PAUSE_FROM).all():
+            active[before & active[:, stop], start:stop] = True

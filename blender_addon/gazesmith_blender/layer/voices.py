@@ -1,8 +1,9 @@
 """What a scene stores of its dialogue: who has which voice, and a marker at each end of a turn."""
 
-from bpy.props import CollectionProperty, PointerProperty, StringProperty
+from bpy.props import CollectionProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Context, Object, PropertyGroup, Scene, TimelineMarker
 
+from ..protocol.dialogue import MAX_SPEAKERS
 from . import markers
 
 TAG = "turn"
@@ -41,4 +42,11 @@ class Dialogue(PropertyGroup):
     """`Scene.gazesmith_dialogue`."""
 
     voices: CollectionProperty(type=Voice)
+    speakers: IntProperty(
+        name="Voices",
+        description="How many voices a mixed track has, for when it is next heard. 0 finds out",
+        min=0,
+        max=MAX_SPEAKERS,
+        options=set(),
+    )
     heard: StringProperty(options={"HIDDEN"})  # a `turns.Heard`, as JSON

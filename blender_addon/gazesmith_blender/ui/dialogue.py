@@ -14,7 +14,7 @@ from ..core.errors import AddonError
 from ..layer import dialogue, sound, turns
 from ..layer.store import character_with
 from ..layer.voices import title
-from ..protocol.dialogue import MAX_SPEAKERS, TRANSCRIPT_SUFFIXES
+from ..protocol.dialogue import TRANSCRIPT_SUFFIXES
 from . import backend, widgets
 from .subject import current_character
 from .tasks import Steps, TaskOperator, activity, in_slices, redraw
@@ -38,13 +38,6 @@ _UNSAVED = {"HIDDEN", "SKIP_SAVE"}
 class _Files:
     directory: StringProperty(subtype="DIR_PATH", options=_UNSAVED)
     files: CollectionProperty(type=OperatorFileListElement, options=_UNSAVED)
-    speakers: IntProperty(
-        name="Speakers",
-        description="How many voices a mixed track has. 0 finds out",
-        min=0,
-        max=MAX_SPEAKERS,
-        options={"SKIP_SAVE"},
-    )
 
 
 class GAZESMITH_OT_act_dialogue(_Files, TaskOperator):
@@ -66,9 +59,8 @@ class GAZESMITH_OT_act_dialogue(_Files, TaskOperator):
         scene, paths = context.scene, [Path(self.directory, file.name) for file in self.files]
         is_anew = bool(paths or self.again or not scene.gazesmith_dialogue.voices)
         chosen = _selected(context) if is_anew else None
-        script = dialogue.script_for(
-            scene, paths or None, chosen, self.speakers or None, self.again
-        )
+        speakers = scene.gazesmith_dialogue.speakers or None
+        script = dialogue.script_for(scene, paths or None, chosen, speakers, self.again)
         backend.require()
         session.start_early()
         steps = in_slices(
@@ -96,7 +88,7 @@ class GAZESMITH_OT_choose_dialogue(_Files, Operator):
     def execute(self, context: Context) -> set[str]:
         files = [{"name": file.name} for file in self.files]
         bpy.ops.gazesmith.act_dialogue(
-            "INVOKE_DEFAULT", True, directory=self.directory, files=files, speakers=self.speakers
+            "INVOKE_DEFAULT", True, directory=self.directory, files=files
         )
         return {"FINISHED"}
 
@@ -185,6 +177,7 @@ def draw(layout: UILayout, context: Context) -> None:
         row.operator("gazesmith.choose_dialogue", text="Act Dialogue…", icon="OUTLINER_OB_SPEAKER")
         text = "Choose sound files or subtitles, or add sound strips in the Video Sequencer."
         widgets.paragraph(layout, context, text)
+    layout.prop(scene.gazesmith_dialogue, "speakers")
     widgets.last_error(layout, context, DIALOGUE)
     if "Online Access" in activity.errors.get(DIALOGUE, ""):
         widgets.online_access_switch(layout, context)

@@ -42,11 +42,12 @@ THINKING_FROM_S = 1.0  # of silence before an answer
 LOOK_BACK_S, LOOK_BACK_SHARE = (2.41, 0.56), 0.35  # before a turn ends, but no more of it than this
 FULL_TURN_S = 4.0  # the norms are of long turns. A quick line gets less of a lead, and fewer looks.
 SPEAKING_APART_S, LISTENING_APART_S = 4.75, 7.21  # from one start to the next
+FINDS_ROOM = 0.8  # the share of those that are not crowded out
 SHORTEST_AWAY_S, SHORTEST_CONTACT_S = 0.55, 0.8
 WANDER_S, WANDER_DEG = (0.45, 1.1), (1.2, 3.0)
 INWARD_FROM_DEG = 15.0  # from a partner this far aside, most looks go back towards the front
 
-PAUSE_BLINK_SHARE, ECHO_BLINK_SHARE = 0.55, 0.35  # of the pauses: the speaker's, then a listener's
+PAUSE_BLINK_SHARE, ECHO_BLINK_SHARE = 0.55, 0.45  # of the pauses: the speaker's, then a listener's
 ECHO_S = (0.25, 0.5)
 NOD_SHARE, NOD_APART_S, NOD_HZ = 0.45, 3.0, (2.6, 3.6)
 BEAT_APART_S, BEAT_S, BEAT_PEAK = 0.75, (0.4, 0.6), 0.4
@@ -170,7 +171,7 @@ class _Actor:
         """Now and then. A speaker leaves with a new phrase, and a listener not as a turn opens."""
         first_s, last_s = self.intent.time_s[[0, -1]].tolist()
         for aversion, apart_s in ((SPEAKING, SPEAKING_APART_S), (LISTENING, LISTENING_APART_S)):
-            rate_hz = self._restlessness / apart_s
+            rate_hz = self._restlessness / apart_s / FINDS_ROOM
             for due_s in self.chance.moments(aversion.name, rate_hz, first_s, last_s)[1].tolist():
                 if self._has_floor(due_s) != (aversion is SPEAKING):
                     continue
