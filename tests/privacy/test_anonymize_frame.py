@@ -10,8 +10,10 @@ import pytest
 
 from gazesmith.capture.detector import EyeDetector, load_detector
 from gazesmith.capture.measurement import BACKGROUND, IRIS, PUPIL, State
+from gazesmith.core.errors import GazesmithError
 from gazesmith.privacy.anonymize_frame import FrameAnonymizer
 from gazesmith.privacy.report import BLURRED
+from gazesmith.privacy.stranger import Movement
 from support.eye_pictures import GLINT, eye_picture, outline
 
 pytestmark = pytest.mark.slow  # drawing a stranger's first frame takes seconds
@@ -197,3 +199,37 @@ def test_an_eye_that_the_first_look_missed_is_found_by_the_second(anonymizer, mo
     )
     anonymizer.start([EYE])
     assert anonymizer.frame(np.vstack([EYE[15:-15], EYE[15:-15]]))[1] == ["second_eye"]
+
+
+@pytest.mark.parametrize("mode", ["full"])
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_turned_camera_gets_the_face_turned_with_it(anonymizer, quarters):
+    def upright(turns):
+        after = still(anonymizer, np.ascontiguousarray(np.rot90(EYE, turns)))[0]
+        return measure(np.ascontiguousarray(np.rot90(after, -turns))).labels > 0
+
+    level, turned = upright(0), upright(quarters)
+    assert (level & turned).sum() > 0.85 * (level | turned).sum()
+
+
+@pytest.mark.parametrize("mode", ["full"])
+def test_a_still_owes_nothing_to_those_before_it(anonymizer):
+    first, _, again = (still(anonymizer, each)[0] for each in (EYE, eye_picture(15.0), EYE))
+    assert np.array_equal(first, again)
+
+
+@pytest.mark.parametrize("mode", ["full"])
+def test_with_other_movement_nothing_of_a_frame_shows(anonymizer):
+    def performed(picture):
+        anonymizer.start([EYE, eye_picture(15.0)])
+        return anonymizer.frame(picture, Movement((5, -3)))
+
+    (first, outcomes), (second, _) = performed(EYE), performed(eye_picture(closure=1.0) // 2)
+    assert outcomes == ["replaced"]
+    assert np.array_equal(first, second)
+
+
+@pytest.mark.parametrize("mode", ["iris"])
+def test_iris_mode_cannot_replace_movement(anonymizer):
+    with pytest.raises(GazesmithError, match="full mode"):
+        anonymizer.frame(EYE, Movement((0, 0)))
