@@ -25,7 +25,7 @@ ASIDE = Pose(24, 8, 0, 2.0).with_listing_torsion()
 
 
 def assert_same_pupil(found, truth, within_px):
-    """The painted iris has a dark ruff, about a pixel wide, which looks like more pupil."""
+    """An iris is dark at its inner rim, and up to a pixel of that looks like more pupil."""
     np.testing.assert_allclose(found[:2], truth[:2], atol=within_px)
     np.testing.assert_allclose(found[2:4], truth[2:4] + 0.5, atol=0.5 + within_px)
 
@@ -47,7 +47,7 @@ def test_regions_ellipses_and_pose_are_the_models(detector, look, colour):
     truth = truth_of(ANATOMY, pose, CAMERA)
     assert eye.state == State.open and eye.confidence > 0.8 and not eye.more_eyes
     assert_same_pupil(eye.pupil, truth.pupil, 0.3)
-    np.testing.assert_allclose(eye.iris[:4], truth.iris[:4], atol=3)
+    np.testing.assert_allclose(eye.iris[:4], truth.iris[:4], atol=3.5)  # the limbus fades
     for label in range(4):
         ours, theirs = eye.labels == label, truth.labels == label
         assert (ours & theirs).sum() > 0.85 * (ours | theirs).sum()

@@ -87,7 +87,7 @@ def test_the_lids_have_the_seeds_shape_and_not_the_persons():
 
 def test_the_head_holds_still_while_the_eye_moves_and_blinks():
     mimic = Mimic(setting())
-    verdicts = [*map(seen, GAZES_DEG), seen(closure=0.4), seen(closure=1.0), seen()]
+    verdicts = [*map(seen, GAZES_DEG), seen(closure=0.55), seen(closure=1.0), seen()]
     shots = [mimic.follow(verdict) for verdict in verdicts]
     assert len({shot.scene.camera for shot in shots}) == 1
     ours = [(visible_in(shot).labels == PUPIL).sum() for shot in shots[-3:]]

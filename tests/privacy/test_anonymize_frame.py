@@ -158,7 +158,12 @@ def test_two_cameras_are_both_replaced_by_one_person(anonymizer, join, mode):
     assert share_of_mark(after, irises) < 0.05
     first, second = np.split(after.astype(float), 2, int(join is np.hstack))
     unlike = np.abs(cv2.blur(flip(first) - second, (3, 3)))
-    assert np.median(unlike[LABELS == 0]) < 4 and unlike[LABELS == IRIS].mean() > 2
+    assert unlike[LABELS == IRIS].mean() > 2
+    if mode == "iris":
+        assert np.median(unlike[LABELS == 0]) < 2
+    else:
+        other = still(FrameAnonymizer(mode, 2, "cpu"), EYE)[0]
+        assert np.median(unlike) < 0.5 * np.median(np.abs(cv2.blur(other - second, (3, 3))))
 
 
 @pytest.mark.parametrize("mode", ["iris"])
