@@ -20,6 +20,7 @@ from gazesmith_eye.textures.pigment import (
     parse_colour,
     to_srgb,
 )
+from gazesmith_eye.textures.white import Condition
 
 PUPIL = 1.75 / 5.55
 grow = cache(grow_iris)
@@ -183,8 +184,25 @@ def test_the_sclera_has_vessels_and_a_soft_limbus():
     vessels = ring(detail(colour, 1024), 0.35, 0.7) < -4
     assert 0.01 < vessels.mean() < 0.2
     outward = colour[512, 512:700, 1]
-    assert 0.3 < ((outward > 70) & (outward < 200)).sum() * 48 / 1024 < 2  # mm, with its blue
-    assert outward[-1] > 200
+    assert 0.3 < ((outward > 200).argmax() - (outward > 70).argmax()) * 48 / 1024 < 1  # mm
+    assert outward[-1] < outward.max() - 8  # pinker toward the corner
+
+
+def test_the_dials_redden_yellow_and_smooth_one_and_the_same_white():
+    def white(**dials):
+        return sclera_maps(2, Anatomy(), Colouring("blue"), 384, Condition(**dials))
+
+    def tint(maps, channel):
+        return np.mean(maps.colour[160:224, 260:290, channel] / maps.colour[160:224, 260:290, 0])
+
+    usual, sore = white(), white(redness=1)
+    assert tint(sore, 1) < tint(usual, 1) - 0.1 < tint(white(redness=0), 1) - 0.12
+    assert tint(white(age=90), 2) < tint(usual, 2) - 0.04 < tint(white(age=2), 2) - 0.06
+    assert white(wetness=0).normal[..., 0].std() > 1.1 * white(wetness=1).normal[..., 0].std()
+    courses = (ring(detail(maps.colour, 384), 0.35, 0.7) for maps in (usual, sore))
+    assert np.corrcoef(*courses)[0, 1] > 0.8
+    with pytest.raises(EyeError, match="The redness is 2"):
+        Condition(redness=2)
 
 
 def test_a_thumbnail_is_the_round_iris():

@@ -32,6 +32,7 @@ from gazesmith.shots.scenes.job import (
     Engine,
     Outcome,
     Signal,
+    Trim,
     View,
     described,
 )
@@ -122,6 +123,22 @@ def animate(
         int | None, seed_option("Replace the eyeballs with generated ones.", "SEED")
     ] = None,
     procedural_iris: ProceduralIris = False,
+    age: Annotated[
+        float | None,
+        typer.Option(min=0, max=100, metavar="YEARS", help="Of the generated eyes. Default: 30."),
+    ] = None,
+    redness: Annotated[
+        float | None, typer.Option(min=0, max=1, help="From clear to bloodshot. Default: 0.3.")
+    ] = None,
+    wetness: Annotated[
+        float | None, typer.Option(min=0, max=1, help="From dry to brimming. Default: 0.5.")
+    ] = None,
+    trim: Annotated[
+        Trim | None,
+        typer.Option(
+            help="Tear line, caruncle and lid shadow. Default: auto, those that the rig lacks."
+        ),
+    ] = None,
     bake: Annotated[
         bool, typer.Option("--bake", help="Write plain keys in place of the removable layer.")
     ] = False,
@@ -188,6 +205,10 @@ def animate(
         )
     if procedural_iris and eyes is None:
         raise GazesmithError("--procedural-iris is for generated eyes. Add --eyes SEED.")
+    if eyes is None and {age, redness, wetness, trim} != {None}:
+        raise GazesmithError(
+            "--age, --redness, --wetness and --trim are for generated eyes. Add --eyes SEED."
+        )
     if size and not SIZES_PX[0] <= min(size) <= max(size) <= SIZES_PX[1]:
         raise GazesmithError(
             f"--size takes a width and a height, from {SIZES_PX[0]} to {SIZES_PX[1]}."
@@ -207,6 +228,10 @@ def animate(
         bake=bake,
         eyes=eyes,
         procedural_iris=procedural_iris,
+        age=age,
+        redness=redness,
+        wetness=wetness,
+        trim=trim and trim.value,
         head=0.0 if no_head and dialogue else head,
         dialogue=dialogue_of([*dialogue, *(more_dialogue or ())]) if dialogue else None,
         speakers=speakers,

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import bpy
 import numpy as np
-from bpy.types import Image, Material, Node, Object
+from bpy.types import Image, Material, Node, NodeOutputs, Object
 
 from ..blend.arrays import pixels_of, points_of
 from ..blend.curves import add_driver
@@ -90,6 +90,11 @@ def painted(node: Nodes, maps: dict[str, Image], part: str, uv_map: str) -> dict
     return {"Base Color": colour, "Normal": node("NormalMap", {"Color": relief}, uv_map=uv_map)}
 
 
+def is_looking(node: Nodes, path: NodeOutputs) -> Node:
+    """From a Light Path's outputs: 1 for the camera's rays, also in a mirror or through glass."""
+    return node("Math", {0: path["Is Camera Ray"], 1: path["Is Singular Ray"]}, operation="MAXIMUM")
+
+
 def _white(node: Nodes, eyeball: Eyeball, maps: dict[str, Image], *, scatters: bool) -> Node:
     inputs = painted(node, maps, "sclera", "") | {
         "Roughness": eyeball.roughness,
@@ -124,9 +129,7 @@ def _shade_cornea(material: Material, eyeball: Eyeball, maps: dict[str, Image]) 
 
     # Only what looks at the eye is refracted. Light on its way in goes straight: bent, it would be
     # a caustic, which is noise where caustics are on and darkness where they are off.
-    looking = node(
-        "Math", {0: path["Is Camera Ray"], 1: path["Is Singular Ray"]}, operation="MAXIMUM"
-    )
+    looking = is_looking(node, path)
     seen = node.mix(cloud, node.mix(fresnel, lens, glint), white)
     node("OutputMaterial", {"Surface": node.mix(looking, clear, seen)}, target="CYCLES")
 
@@ -143,7 +146,9 @@ def _shade_cornea(material: Material, eyeball: Eyeball, maps: dict[str, Image]) 
     node("OutputMaterial", {"Surface": surface, "Thickness": thickness}, target="EEVEE")
     material.use_raytrace_refraction = material.use_transparent_shadow = True
 
-    # Exporters read this one, and a game engine may have no refraction.
-    film = node("BsdfPrincipled", {"Base Color": (0, 0, 0, 1), "Roughness": _WET, "Alpha": 0.15})
+    # Exporters read this one, and a game engine may have no refraction. A faint mirror, blended
+    # over the iris, reflects a cornea's 2.4%.
+    mirror = {"Base Color": (0.2, 0.2, 0.2, 1), "Metallic": 1.0, "Alpha": 0.12}
+    film = node("BsdfPrincipled", {**mirror, "Roughness": _WET})
     node("OutputMaterial", {"Surface": film}).is_active_output = True
     material.diffuse_color, material.roughness = (1.0, 1.0, 1.0, 0.05), _WET

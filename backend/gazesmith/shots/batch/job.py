@@ -15,19 +15,30 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictStr
 
 from gazesmith.core.errors import GazesmithError
-from gazesmith.core.settings import Rule, checked, one_of, parse_toml, several, suggestion, whole
+from gazesmith.core.settings import (
+    Rule,
+    checked,
+    number,
+    one_of,
+    parse_toml,
+    several,
+    suggestion,
+    whole,
+)
 from gazesmith.core.text import read_text
 from gazesmith.motion.plan.style import style_names
 from gazesmith.shots.animate import GazeFile, SceneShot, choose, dialogue_of
 from gazesmith.shots.batch.folder import LOGS
 from gazesmith.shots.batch.recipe import digest_curve
 from gazesmith.shots.scenes.job import (
+    EYE_DIALS,
     LAST_FRAME,
     MOST_SAMPLES,
     SIZES_PX,
     Direction,
     Engine,
     Signal,
+    Trim,
     View,
 )
 from gazesmith_blender.protocol.dialogue import MAX_SPEAKERS
@@ -101,6 +112,10 @@ _OPTIONAL = {
     "style": _sweep(_TEXT),
     "seed": _sweep(_SEED),
     "eyes": _sweep(_SEED),
+    "age": number(0, 100),
+    "redness": number(0, 1),
+    "wetness": number(0, 1),
+    "trim": one_of([*map(str, Trim)]),
     "frames": Rule(Annotated[_FRAMES.kind, AfterValidator(_rising)], _FRAMES.wanted),
     "dialogue": _DIALOGUE,
     "speakers": whole(1, MAX_SPEAKERS),
@@ -216,9 +231,9 @@ class _Reader:
             self.mistakes.add("top", "There is no shot. Begin each with a line [[shot]].")
             tables = []
         tasks: list[Task] = []
-        for number, table in enumerate(tables, 1):
+        for position, table in enumerate(tables, 1):
             name = table.get("name") if isinstance(table, dict) else None
-            place = f"shot {number} ({name})" if name else f"shot {number}"
+            place = f"shot {position} ({name})" if name else f"shot {position}"
             settings = _DEFAULTS | defaults | (own := self._settings(table, place))
             self._check_needs(own, settings, place)
             count = math.prod(len(settings[key]) for key in _swept(settings))
@@ -254,7 +269,7 @@ class _Reader:
     def _check_needs(self, own: dict[str, Any], settings: dict[str, Any], place: str) -> None:
         """A default may go unused, but a shot's own key that does nothing is a mistake."""
         needs = {
-            "eyes": (settings["eyes"] is not None, ("procedural_iris",)),
+            "eyes": (settings["eyes"] is not None, ("procedural_iris", *EYE_DIALS)),
             "gaze": (settings["gaze"], READING),
             "dialogue": (settings["dialogue"], ("speakers",)),
             '"frames" or "mp4" in outputs': (_renders(settings), vars(View())),
@@ -318,6 +333,7 @@ class _Reader:
             procedural_iris=settings["procedural_iris"] and settings["eyes"] is not None,
             **{key: settings[key] for key in ("seed", "signal", "frames", "subframes", "bake")},
             eyes=settings["eyes"],
+            **{key: settings[key] for key in EYE_DIALS if settings["eyes"] is not None},
             head=head,
             dialogue=dialogue,
             speakers=settings["speakers"] if settings["dialogue"] else None,

@@ -18,7 +18,7 @@ from gazesmith.core.version import __version__
 from gazesmith.motion.assets import STYLES, models_folder
 from gazesmith.shots.animate import SceneShot
 from gazesmith.shots.blender import Blender
-from gazesmith.shots.scenes.job import credit
+from gazesmith.shots.scenes.job import EYE_DIALS, credit
 from gazesmith_blender.connection import session
 from gazesmith_blender.protocol.performance import Curve
 
@@ -28,7 +28,12 @@ Digests = dict[str, str | None]  # of files, by path from the output folder
 _IRIS = "iris weights"
 _MODEL_SUFFIXES = (".safetensors", ".json", ".npz", ".toml")
 _SHORT = 12
-_ONLY_IF_SET = ("head", "dialogue", "speakers")  # so that a receipt from before them still fits
+_ONLY_IF_SET = (
+    *EYE_DIALS,
+    "head",
+    "dialogue",
+    "speakers",
+)  # so that a receipt from before them still fits
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import bpy
 
 from gazesmith.shots.scenes import Report
 from gazesmith.shots.scenes.dialogue import hear_dialogue, sound_of
-from gazesmith.shots.scenes.job import Direction, Outcome, Performed, Survey, View
+from gazesmith.shots.scenes.job import EYE_DIALS, Direction, Outcome, Performed, Survey, View
 from gazesmith.shots.scenes.render import save_blend
 from gazesmith.shots.scenes.view import (
     camera_names,
@@ -77,9 +77,9 @@ def animate_scene(
         if wanted.eyes is not None:
             progress = partial(report, f"Making eyes for {character.name}")
             seed = (wanted.eyes + index) % 2**31
-            fitted = api.replace_eyes(
-                character, seed=seed, procedural_iris=wanted.procedural_iris, progress=progress
-            )
+            given = {name: getattr(wanted, name) for name in ("procedural_iris", *EYE_DIALS)}
+            given = {name: value for name, value in given.items() if value is not None}
+            fitted = api.replace_eyes(character, seed=seed, progress=progress, **given)
         progress = partial(report, f"Performing {character.name}")
         life = api.add_life(character, gaze=gaze, signal=wanted.signal, progress=progress)
         performed.append(describe(character, life, fitted))

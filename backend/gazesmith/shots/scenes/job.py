@@ -21,6 +21,15 @@ class Engine(StrEnum):
     WORKBENCH = "workbench"
 
 
+class Trim(StrEnum):
+    AUTO = "auto"
+    ALL = "all"
+    NONE = "none"
+
+
+EYE_DIALS = ("age", "redness", "wetness", "trim")  # of a `Direction`, as `replace_eyes` takes them
+
+
 @dataclass(frozen=True)
 class Direction:
     """How to perform a scene. What is not given stays as the scene has it."""
@@ -35,6 +44,10 @@ class Direction:
     bake: bool = False
     eyes: int | None = None  # the seed of generated eyeballs
     procedural_iris: bool = False
+    age: float | None = None
+    redness: float | None = None
+    wetness: float | None = None
+    trim: str | None = None
     head: float | None = None
     # Files, each after its character's name or after "". With no files, the scene's own sound.
     dialogue: tuple[tuple[str, str], ...] | None = None

@@ -10,12 +10,13 @@ from bpy.types import Image, Material, Node
 from ...blend.nodes import Nodes
 from ...blend.undo import temporary
 from ...protocol.performance import Array
-from ..materials import new_material, painted
+from ..materials import is_looking, new_material, painted
 from ..store import MADE
 from .sheets import CARUNCLE, MAP_SHAPE, SHADOW, Sheet, normal_map
 
 _PAD_PX = 8  # between two parts' pictures, so that a mipmap does not mix them
 _TEARS_IOR = 1.336
+_THROUGH_LID = (0.17, 0.055, 0.035, 1.0)  # the light that reaches the ball there is red
 
 
 def trim_materials(
@@ -85,8 +86,10 @@ def _shade(node: Nodes, part: str, maps: dict[str, Image], roughness: float) -> 
 
 def _veil(node: Nodes, colour: Node) -> Node:
     """It only dims what is behind it, so it needs no light and adds no noise."""
-    tinted = node("BsdfTransparent", {"Color": colour})
-    return node.mix(colour.outputs["Alpha"], node("BsdfTransparent"), tinted)
+    looking = is_looking(node, node("LightPath").outputs)  # or a glint would cross it twice
+    opacity = node("Math", {0: colour.outputs["Alpha"], 1: looking}, operation="MULTIPLY")
+    tinted = node("BsdfTransparent", {"Color": _THROUGH_LID})
+    return node.mix(opacity, node("BsdfTransparent"), tinted)
 
 
 def _tears(node: Nodes, colour: Node, normal: Node, roughness: float) -> Node:
@@ -104,5 +107,7 @@ def _tears(node: Nodes, colour: Node, normal: Node, roughness: float) -> Node:
         operation="SUBTRACT",
         use_clamp=True,
     )
-    wet = node("MapRange", {0: opacity, 2: 0.12, 4: front})
+    # At a graze it would mirror the lid, where EEVEE has only the sky to show.
+    capped = node("Math", {0: front, 1: 0.1}, operation="MINIMUM")
+    wet = node("MapRange", {0: opacity, 2: 0.12, 4: capped})
     return node.mix(wet, under, glint)

@@ -16,7 +16,7 @@ _TUCK = 0.07  # how far a sheet runs on under the lids, so that its end never sh
 _FILM = 0.006  # between two surfaces that must not cross
 _FLESH = np.array([0.56, 0.2, 0.175])
 _SORE_FLESH = np.array([0.52, 0.09, 0.085])
-_SHADE = np.array([0.17, 0.055, 0.035])  # light that has come through a lid is red
+_SHADE = np.array([0.008, 0.003, 0.002])  # an engine lights it, and any lighter would fog the iris
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +121,7 @@ def tear_line(
     colour = (colour + 0.07 * (low * (1 - inner))[:, None]) * (0.7 + 0.3 * low)[:, None]
     colour *= np.interp(tone, (0.2, 0.7), (0.4, 1))  # the rim of a dark lid is dark too
     lift, paint = np.full(hug.shape, 1.5 * _FILM), _rgba(colour, opacity)
-    return Sheet(points, np.stack([anchors] * 2), np.zeros_like(hug), lift, hug, paint, bumps=0.1)
+    return Sheet(points, np.stack([anchors] * 2), np.zeros_like(hug), lift, hug, paint, bumps=0.16)
 
 
 def normal_map(sheet: Sheet, rng: np.random.Generator) -> Array:

@@ -79,6 +79,8 @@ def give_real_eyes(fox: Any, report: Report) -> api.Fitted:
         seed=IRIS_SEED,
         color=IRIS_COLOUR,
         size_px=MAP_PX,
+        redness=0.0,
+        trim="none",  # it is a cartoon
         progress=lambda done: report("Making eyes", done),
     )
     for eyeball in (child for child in fox.children if child.name.startswith("Eyeball")):
