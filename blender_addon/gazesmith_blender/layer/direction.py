@@ -86,8 +86,8 @@ class Direction:
             else:
                 if other.name not in probed:
                     steps = probe_steps(other, manual_of(other), editable=False)
-                    shares = np.divide([done, done + 1], len(self._names))
-                    probed[other.name] = yield from within(*shares, steps)
+                    share = 1 / len(self._names)
+                    probed[other.name] = yield from within(done * share, (done + 1) * share, steps)
                 rig = probed[other.name]
                 sight = _Sight(other.name, rig.head, face_points(rig), rig)
             self._sights[name] = sight
