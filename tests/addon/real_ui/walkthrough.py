@@ -230,12 +230,17 @@ def section(title):
     return top
 
 
-def close_section():
-    """The main panel may have grown since, so its header is found by its looks."""
-    yield from scroll(down=False)
+def section_top():
+    """The main panel grows and shrinks, so the open section's header is found by its looks."""
     rows = np.lib.stride_tricks.sliding_window_view((yield from headers()), opened[0].shape)
-    yield from sidebar.hover(120, (rows != opened[0]).sum(axis=(1, 2, 3)).argmin() + 8)
+    return int((rows != opened[0]).sum(axis=(1, 2, 3)).argmin()) + 8
+
+
+def close_section():
+    yield from scroll(down=False)
+    yield from sidebar.hover(120, (yield from section_top()))
     yield from hands.click()
+    opened.clear()
 
 
 def key_an_amount():
@@ -280,9 +285,9 @@ def raise_the_head():
     yield from close_section()
 
 
-def add_note(top, frame, letter):
+def add_note(frame, letter):
     bpy.context.scene.frame_set(frame)
-    yield from sidebar.hover(100, top + HEADER_PX)
+    yield from sidebar.hover(100, (yield from section_top()) + 31)
     yield from hands.click()
     yield from hands.screenshot("add-note")
     yield from hands.key(letter)
@@ -296,14 +301,15 @@ def on_timeline(frame):
 
 
 def write_notes():
-    top = yield from section("Notes")
-    assert (yield from add_note(top, 10, "s")).kind == "style"
-    assert (yield from add_note(top, 100, "m")).kind == "mood"
-    assert (yield from add_note(top, 110, "h")).kind == "contact"
-    assert (yield from add_note(top, 70, "g")).kind == "glance"
-    yield from sidebar.find("size_deg", below=top + 110)
+    yield from section("Notes")
+    assert (yield from add_note(10, "s")).kind == "style"
+    assert (yield from add_note(100, "m")).kind == "mood"
+    assert (yield from add_note(110, "h")).kind == "contact"
+    assert (yield from add_note(70, "g")).kind == "glance"
+    top = yield from section_top()
+    yield from sidebar.find("size_deg", below=top + 170)
     yield from hands.type_in("25")
-    yield from sidebar.find("frame_start", below=top + 110)
+    yield from sidebar.find("frame_start", below=top + 130)
     yield from hands.type_in("76")
     yield from hands.until(lambda: markers("glance left") == [76], "the marker to follow")
     yield from refresh()
@@ -315,7 +321,7 @@ def write_notes():
     assert state() == "stale"
     yield from hands.key("ctrl+z")
     assert (api.notes(fox())[0].frame_start, state()) == (10, "fresh")
-    yield from sidebar.press("remove_note", across=0.82, below=top)
+    yield from sidebar.press("remove_note", across=0.81, below=(yield from section_top()))
     assert [note.kind for note in api.notes(fox())] == ["style", "mood", "contact"]
     yield from hands.key("ctrl+z")
     assert api.notes(fox())[-1].size_deg == 25
@@ -336,7 +342,7 @@ def make_a_crowd():
     sidebar.parts["area"].spaces.active.region_3d.view_distance = 1.2
     bpy.ops.ed.undo_push()
     top = yield from section("Crowd")
-    yield from sidebar.press("add_crowd", below=top)
+    yield from sidebar.press("add_crowd", below=top + 80)
     yield from finish()
     assert len({each.gazesmith.persona for each in api.characters()}) == 3, tasks.activity.errors
     bpy.context.view_layer.objects.active = fox()
@@ -346,7 +352,7 @@ def make_a_crowd():
     yield from sidebar.hover(2, 2)
     yield from hands.screenshot("crowd")
     bpy.data.objects["Point of Interest"].location.z += 0.5
-    yield from sidebar.press("refresh_all", below=top)
+    yield from sidebar.press("refresh_all", below=(yield from section_top()) + 100)
     yield from finish()
     assert {api.status(each).state for each in api.characters()} == {"fresh"}
     yield from close_section()
@@ -367,9 +373,10 @@ def act_a_dialogue():
     bpy.context.scene.frame_set(30)
     yield from sidebar.hover(2, 2)
     yield from hands.screenshot("dialogue")
-    yield from sidebar.press("edit_turn", "GIVE", "voice=1", across=0.45, below=top)
+    top = yield from section_top()
+    yield from sidebar.press("edit_turn", "GIVE", "voice=1", across=0.45, below=top + 100)
     assert state() == "stale"
-    yield from sidebar.press("act_dialogue", across=0.4, below=top - 60)
+    yield from sidebar.press("act_dialogue", across=0.4, below=(yield from section_top()))
     yield from finish()
     assert (api.turns()[0].speaker.name, state()) == ("Fox.001", "fresh")
     yield from close_section()
@@ -490,6 +497,7 @@ def bake_undo_and_remove():
 
 
 def walk():
+    failed = False
     if only := os.environ["REAL_UI_ONLY"]:
         bpy.context.preferences.addons[ADDON].preferences.backend_path = os.environ[
             "REAL_UI_BACKEND"
@@ -523,10 +531,16 @@ def walk():
             assert not uncaught, "Blender caught an exception"
         except Exception:
             print(f"FAILED {step.__name__}\n{traceback.format_exc()}", flush=True)
-            yield from hands.screenshot("failure")
-            os._exit(1)
-        print(f"ok {step.__name__}", flush=True)
-    (hands.OUTPUT / "passed").touch()
+            yield from hands.screenshot(f"failed-{step.__name__}")
+            failed = True
+            uncaught.clear()
+            yield from hands.key("Escape")
+            if opened:  # a run is slow, so it goes on to find what else it can
+                yield from close_section()
+        else:
+            print(f"ok {step.__name__}", flush=True)
+    if not failed:
+        (hands.OUTPUT / "passed").touch()
     bpy.ops.wm.quit_blender()
 
 
