@@ -68,7 +68,7 @@ def named(by: str, trials: list[tuple[Enrolment, Enrolment]]) -> str:
 def heat_row(title: str, correlations: list[Array]) -> list[object]:
     found = np.concatenate(correlations)
     figures = found.mean(), np.percentile(found, 5), found.min()
-    return [title, len(found), *(f"{each:.2f}" for each in figures), f"{(found >= 0.9).mean():.0%}"]
+    return [title, len(found), *(f"{each:.2f}" for each in figures)]
 
 
 def link_readers(asked: argparse.Namespace, pairs: list[list[GazeTrack]]) -> list[Array]:
@@ -154,7 +154,7 @@ def main() -> None:
         for title, task in TASKS.items():
             tracks = [track for own in other_task(asked.gaze, *task).values() for track in own]
             rows.append(heat_row(title, heat_of(tracks)))
-    heads = ["correlation", "windows", "mean", "5th percentile", "least", "0.9 or more"]
+    heads = ["correlation", "windows", "mean", "5th percentile", "least"]
     evidence.table(asked, "gaze-heat-maps", heads, rows)
 
 

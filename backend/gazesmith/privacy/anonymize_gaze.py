@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -134,7 +135,7 @@ def perform_attention(
             signal="tracker",
             seed=performance_seed,
             device=device,
-            progress=lambda part, done=done: progress and progress((done + part) / len(firsts)),
+            progress=partial(_report, progress, done, len(firsts)),
         )
         gaze_deg[rows] = interpolate(at_s, performance.time_s, performance.gaze_deg)
         for name in names:
@@ -149,6 +150,11 @@ def perform_attention(
         time_s, gaze_deg, columns=columns, made_by=performance.made_by, origins=origins
     )
     return made, within(time_s, attention.lost_s)
+
+
+def _report(progress: Callable[[float], None] | None, done: int, pieces: int, part: float) -> None:
+    if progress:
+        progress((done + part) / pieces)
 
 
 def _even_times_s(track: GazeTrack) -> Array:
