@@ -21,10 +21,10 @@ def heat_map_correlations(before: GazeTrack, after: GazeTrack) -> Array:
         if min(len(own_deg) / before.rate_hz, len(new_deg) / after.rate_hz) < LEAST_SEEN_S:
             continue
         spans_deg = np.percentile(own_deg, (1, 99), axis=0).T + np.array([-2, 2]) * BLUR_DEG
-        edges_deg = [np.arange(*span_deg, CELL_DEG) for span_deg in spans_deg]
+        edges_deg = [np.arange(low, high, CELL_DEG) for low, high in spans_deg]
         counts = (np.histogramdd(each, edges_deg)[0] for each in (own_deg, new_deg))
-        maps = [gaussian_filter(each, BLUR_DEG / CELL_DEG, mode="constant") for each in counts]
-        correlations.append(np.corrcoef(*map(np.ravel, maps))[0, 1] if maps[1].any() else 0.0)
+        own, new = (gaussian_filter(each, BLUR_DEG / CELL_DEG, mode="constant") for each in counts)
+        correlations.append(np.corrcoef(own.ravel(), new.ravel())[0, 1] if new.any() else 0.0)
     return np.array(correlations)
 
 
