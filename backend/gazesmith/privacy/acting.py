@@ -68,7 +68,9 @@ class Mimic:
             self._latest.append(verdict)
             sighting = sight(verdict, self._setting.size)
             if self._last is None or self._follower.follow(sighting):
-                self._begin(Setting.of(self._stranger, self._latest))
+                self._begin(
+                    Setting.of(self._stranger, self._latest, is_paired=self._setting.is_paired)
+                )
             scene = self._scene = self._looking(sighting)
             self._last, self._area_px = sighting, max(self._area_px, verdict.eye.opening.sum())
         return Shot(self._stranger, scene, self._recorder, brightness_of(verdict.picture))

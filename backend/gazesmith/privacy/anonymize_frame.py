@@ -76,7 +76,7 @@ class FrameAnonymizer:
         for side, verdicts in zip(self._layout.sides, zip(*screened, strict=True), strict=False):
             if usable := [each for each in verdicts if each.eye]:
                 with suppress(*FAULTS):  # the first frame that can be drawn then settles it
-                    setting = Setting.of(self._strangers[side], usable, is_still=len(kept) == 1)
+                    setting = self._setting(side, usable, is_still=len(kept) == 1)
                     self._mimics[side], self._performers[side] = Mimic(setting), Performer(setting)
 
     def frame(
@@ -103,6 +103,9 @@ class FrameAnonymizer:
             for frame, parts in ahead(pool, _lit, staged):
                 yield frame, *self._finished(video.shape, parts)
 
+    def _setting(self, side: Side, samples: list[Verdict], is_still: bool = False) -> Setting:
+        return Setting.of(self._strangers[side], samples, is_still, self._layout.axis is not None)
+
     def _shrunk(self, picture: Picture) -> Picture:
         height, width = picture.shape[:2]
         zoom = (_MAX_PIXELS[self._mode] / (height * width)) ** 0.5
@@ -125,7 +128,7 @@ class FrameAnonymizer:
         if self._mode == "iris":
             return replace(part, finish=partial(self._irises[side].draw, part.verdict))
         if side not in self._mimics:
-            self._mimics[side] = Mimic(Setting.of(self._strangers[side], [part.verdict]))
+            self._mimics[side] = Mimic(self._setting(side, [part.verdict]))
         return replace(part, shot=self._mimics[side].follow(part.verdict))
 
     def _performed(self, movement: Movement) -> list[_Part]:
@@ -162,11 +165,9 @@ class FrameAnonymizer:
 
 def _lit(parts: list[_Part]) -> list[_Part]:
     def light(part: _Part) -> _Part:
-        return (
-            replace(part, finish=partial(part.shot.record, *part.shot.light()))
-            if part.shot
-            else part
-        )
+        if part.shot is None:
+            return part
+        return replace(part, finish=partial(part.shot.record, *part.shot.light()))
 
     return [_guarded(light, part) for part in parts]
 

@@ -20,7 +20,8 @@ from gazesmith.privacy.stranger import Scene, Stranger
 from gazesmith_eye.pose import Array, Pose
 from gazesmith_eye.textures.iris import eye_rng
 
-_UPRIGHT_ODDS = 1.8  # as a logarithm: most cameras are the right way up
+# Log odds that a camera is the right way up: one alone, and one of two that share a picture.
+_UPRIGHT_ODDS, _PAIR_UPRIGHT_ODDS = 1.8, 4.0
 _NARROWEST_REST_MM = 8.0  # between the lids; an eye that is usually narrower is squinting
 _SIZES = (0.8, 0.9), (1.1, 1.25)  # of a still's stranger, against the real eye
 _PUPIL_SHARES = 0.15, 0.65  # of the iris, which those sizes must leave believable
@@ -33,13 +34,18 @@ class Setting:
     placement: Placement
     rest: Scene  # with the usual gaze, and the usual glints
     lamps: Array  # (glints, 3): the way to each one's lamp
+    is_paired: bool  # the other eye is in the same picture
     size: float = 1.0  # of the stranger's eye, against the real one
     usual: Sighting | None = None  # None if the eye has not been seen open
     gap_mm: float = _NARROWEST_REST_MM  # between the real lids, usually
 
     @classmethod
     def of(
-        cls, stranger: Stranger, samples: Sequence[Verdict], is_still: bool = False
+        cls,
+        stranger: Stranger,
+        samples: Sequence[Verdict],
+        is_still: bool = False,
+        is_paired: bool = False,
     ) -> "Setting":
         """`samples` are verdicts on an open or a shut eye."""
         seed, anatomy = stranger.seed, stranger.anatomy
@@ -52,11 +58,11 @@ class Setting:
             placement = Placement.guess(seed, anatomy, size_px, middle_px, roll_of(tilt))
             lighting = light_like(seed, placement, lamps, colour)
             rest = Scene(placement.camera, lighting, colour, Pose(lid_closure=0.0))
-            return cls(stranger, look, placement, rest, lamps)
+            return cls(stranger, look, placement, rest, lamps, is_paired)
 
         size = _own_size(seed, opened[0]) if is_still else 1.0
         sightings = [sight(each, size) for each in opened]
-        placement = Placement.of(seed, anatomy, sightings, _roll_rad(opened, sightings))
+        placement = Placement.of(seed, anatomy, sightings, _roll_rad(opened, sightings, is_paired))
         usual = sorted(sightings, key=lambda each: len(each.glints))[len(sightings) // 2]
         lamps = lamps_behind(
             anatomy, fit_pose(anatomy, placement, usual.pupil), placement, usual.glints
@@ -66,7 +72,7 @@ class Setting:
         rest = Scene(placement.camera, lighting, colour, pose, glints=usual.glints)
         gaps_mm = [size * placement.gap_mm(each) for each in sightings]
         gap_mm = max(float(np.percentile(gaps_mm, 65)), _NARROWEST_REST_MM) / size
-        return cls(stranger, look, placement, rest, lamps, size, usual, gap_mm)
+        return cls(stranger, look, placement, rest, lamps, is_paired, size, usual, gap_mm)
 
     def recorder(self) -> Imitation:
         """Each still has noise of its own, whichever stills came before it."""
@@ -90,9 +96,10 @@ def _own_size(seed: int, verdict: Verdict) -> float:
     return float(np.clip(size, min(share / _PUPIL_SHARES[1], 1), max(share / _PUPIL_SHARES[0], 1)))
 
 
-def _roll_rad(opened: Sequence[Verdict], sightings: Sequence[Sighting]) -> float:
+def _roll_rad(opened: Sequence[Verdict], sightings: Sequence[Sighting], is_paired: bool) -> float:
     """The opening lies along the camera's level, and the lids tell which side of that is up."""
     roll_rad = roll_of(complex(np.mean([each.tilt for each in sightings])))
     up_rad = roll_rad + np.pi / 2
     odds = np.mean([upright_odds(each.picture, each.eye, up_rad) for each in opened if each.eye])
-    return roll_rad + np.pi * bool(odds + _UPRIGHT_ODDS * np.cos(roll_rad) < 0)
+    odds += (_PAIR_UPRIGHT_ODDS if is_paired else _UPRIGHT_ODDS) * np.cos(roll_rad)
+    return roll_rad + np.pi * bool(odds < 0)
