@@ -28,10 +28,10 @@ LIGHTING = Lighting((Light((0, -25, 55)),), 0.1, glints=False)
 
 
 @cache
-def drawn(azimuth_deg=0.0, camera=CAMERA, colour=False):
+def drawn(azimuth_deg=0.0, camera=CAMERA):
     pose = Pose(azimuth_deg, lid_closure=0.0)
     visible = find_visible(Face.draw(5, "right"), sample_anatomy(5, "right"), pose, camera)
-    light = render(visible, LIGHTING, colour)
+    light = render(visible, LIGHTING, colour=False)
     return visible, light, frames.photograph(light, visible, "cpu")
 
 
@@ -75,10 +75,9 @@ def test_any_size_is_drawn(size_px):
     assert (photographed >= 0).all()
 
 
-def test_colour_keeps_its_hues():
-    _, light, photographed = drawn(colour=True)
-    hue, kept = (each / each.sum(axis=2, keepdims=True) for each in (light, photographed))
-    np.testing.assert_allclose(kept, hue, atol=1e-4)
+def test_the_brow_stays_as_rendered():
+    _, light, photographed = drawn(camera=replace(CAMERA, focal_px=200.0))
+    np.testing.assert_allclose(photographed[:30], light[:30], atol=1e-5)
 
 
 def trained(folder, stable_diffusion=None):

@@ -22,6 +22,7 @@ from gazesmith.controleye.translator import (
     IN_PUPIL,
     LOOK_NUMBERS,
     MOTTLING,
+    PLACE_MM,
     RENDER,
     STRIDE,
     Translator,
@@ -39,10 +40,8 @@ DIFFUSED = Canvas(NAME, 1, len(CONTROL), 1, 4, (), ("an infrared photograph of a
 _PX_PER_MM = 7.5
 _MAX_CANVAS_PIXELS = 320 * 240
 _CLEAR_IRIS = 0.75  # of the way from the pupil to the limbus, beyond which the network may draw
-_REACH_MM = 20.0  # a place on the face is given in these
 _MOTTLING_MM, _MOTTLING_PX = 0.3, 512  # a texel, and the tile
 _BRIGHTEST = 4.0  # light beyond this is a glint's, and passes by
-_LUMINANCE = np.array([[0.3, 0.55, 0.15]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,13 @@ class Framing:
 
 
 def photograph(light: Field, visible: Visibility, device: str = "auto") -> Field:
-    """Linear light in and out, (H, W, 1) or (H, W, 3), before any lens or sensor.
+    """Linear light in and out, before any lens or sensor.
 
+    It has seen only infrared, (H, W, 1), and made colour worse, so colour is left as rendered.
     The face's seed decides the look, and nothing else is random, so a video does not flicker.
     """
+    if light.shape[2] == 3:
+        return light
     place = choose_device(device)
     network, framing = _load(weights_path(NAME), place), Framing.of(visible)
     given = control_planes(light, visible, framing), look_of(visible.face.seed)
@@ -80,12 +82,8 @@ def photograph(light: Field, visible: Visibility, device: str = "auto") -> Field
     gain, offset = (
         framing.back(part[0, 0].cpu().numpy(), visible.camera.size_px) for part in answer
     )
-    level = _level(light)
-    photographed = np.maximum(gain * level + offset, 0)
-    if light.shape[2] == 1:
-        return np.square(photographed)[..., None] + np.maximum(light - _BRIGHTEST, 0)
-    # It has seen only infrared, so the hues stay the render's.
-    return light * np.square((photographed + 0.05) / (level + 0.05))[..., None]
+    photographed = np.maximum(gain * _level(light) + offset, 0)
+    return np.square(photographed)[..., None] + np.maximum(light - _BRIGHTEST, 0)
 
 
 def control_planes(light: Field, visible: Visibility, framing: Framing) -> Field:
@@ -99,8 +97,8 @@ def control_planes(light: Field, visible: Visibility, framing: Framing) -> Field
         _level(light),
         in_iris,
         *(mask.astype(np.float32) for mask in (pupil, opening)),
-        visible.face.nasal * x_mm / _REACH_MM,
-        y_mm / _REACH_MM,
+        visible.face.nasal * x_mm / PLACE_MM,
+        y_mm / PLACE_MM,
         sample_plane(_mottling(visible.face.seed), *texels),
     )
     control = np.stack([framing.onto(plane) for plane in planes])
@@ -142,9 +140,8 @@ def _load(path: Path, device: torch.device) -> Translator | _OnStableDiffusion:
 
 
 def _level(light: Field) -> Field:
-    """The root of the luminance, which is about as a camera stores it."""
-    grey = light[..., 0] if light.shape[2] == 1 else cv2.transform(light, _LUMINANCE)
-    return np.sqrt(np.clip(grey, 0, _BRIGHTEST), dtype=np.float32)
+    """The root, which is about as a camera stores it."""
+    return np.sqrt(light[..., 0].clip(0, _BRIGHTEST), dtype=np.float32)
 
 
 def _face_mm(visible: Visibility, size_px: tuple[int, int]) -> Field:

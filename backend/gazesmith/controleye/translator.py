@@ -6,11 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-CONTROL = RENDER, IN_IRIS, IN_PUPIL, IN_OPENING, NASAL_MM, UP_MM, MOTTLING = range(7)  # its planes
+CONTROL = RENDER, IN_IRIS, IN_PUPIL, IN_OPENING, NASAL, UP, MOTTLING = range(7)  # its planes
+PLACE_MM = 20.0  # the unit of `NASAL` and `UP`
 LOOK_NUMBERS = 8
 WIDTHS = 24, 48, 96, 128  # at a half of the canvas's size, a quarter, and so on
 STRIDE = 2 ** len(WIDTHS)  # divides the canvas's sides
 _LOOK_WIDTH = 64
+_REACH_MM = 26.0, 14.0, 24.0  # aside, above and below: few photographs show more of a face
 _GAIN_LEVEL = 2  # its cells are a millimetre wide, so the gain cannot move an edge
 
 
@@ -55,9 +57,10 @@ class Translator(nn.Module):
             levels[level] = self.decoder[level](levels[level] + below, look)
 
         smooth = _enlarged(self.gain(levels[_GAIN_LEVEL]).float(), 2 ** (_GAIN_LEVEL + 1))
-        gain = smooth[:, :1].tanh().exp()
         detail = functional.pixel_shuffle(self.detail(levels[0]).float(), 2)
-        return gain, 0.5 * (1 - gain) + 0.25 * (smooth[:, 1:] + (1 - in_iris) * detail)
+        known = _known(control)
+        gain = (known * smooth[:, :1].tanh()).exp()
+        return gain, 0.5 * (1 - gain) + 0.25 * known * (smooth[:, 1:] + (1 - in_iris) * detail)
 
 
 class _Block(nn.Module):
@@ -73,6 +76,14 @@ class _Block(nn.Module):
         scale, shift = self.modulation(look)[..., None, None].chunk(2, dim=1)
         hidden = torch.addcmul(shift, self.first(functional.leaky_relu(features, 0.2)), 1 + scale)
         return features + self.second(functional.leaky_relu(hidden, 0.2))
+
+
+def _known(control: Tensor) -> Tensor:
+    """1 about the eye, fading to 0 on the brow, nose and cheek, which stay as rendered."""
+    x_mm, y_mm = PLACE_MM * control[:, [NASAL]], PLACE_MM * control[:, [UP]]
+    aside, above, below = _REACH_MM
+    far = torch.hypot(x_mm / aside, torch.maximum(y_mm / above, -y_mm / below))
+    return (1 + torch.cos(torch.pi * ((far - 0.7) / 0.6).clamp(0, 1))) / 2
 
 
 def _enlarged(planes: Tensor, times: int) -> Tensor:

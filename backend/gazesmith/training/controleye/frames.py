@@ -13,6 +13,7 @@ from gazesmith.capture.detector import load_detector
 from gazesmith.controleye.frames import DIFFUSED, NAME
 from gazesmith.controleye.translator import (
     CONTROL,
+    IN_IRIS,
     IN_OPENING,
     IN_PUPIL,
     LOOK_NUMBERS,
@@ -120,13 +121,15 @@ def _losses(
         real_features, made_features = backbone.features(real, made)
         adversary = trainee.critic.makers_loss(made_features)
         critic = trainee.critic.own_loss(real_features, made_features)
+    iris, pupil, opening = planes[:, [IN_IRIS, IN_PUPIL, IN_OPENING], None].clamp(0, 1).unbind(1)
     alike = held[..., None, None] * planes[:, [ALIKE]]
     return {
         "adversary": adversary,
         "features": 2 * losses.feature_loss(made_features, real_features, alike),
         "light": 6 * losses.light_loss(made, real, alike),
-        "edges": 3 * losses.edge_loss(level, rendered, planes[:, [IN_OPENING]]),
-        "pupil": 6 * losses.pupil_loss(level, planes[:, [IN_PUPIL]]),
+        "edges": 3 * losses.edge_loss(level, rendered, opening),
+        "limbus": 8 * losses.limbus_loss(level, rendered, iris * (1 - pupil), opening * (1 - iris)),
+        "pupil": 6 * losses.pupil_loss(level, pupil),
         "level": 3 * losses.level_loss(level, rendered),
         "critic": critic,
     }

@@ -12,6 +12,7 @@ from gazesmith.training.controleye.pairs import DRAWN, FALLOFF, NOISE, PHOTOGRAP
 
 _CELL_PX = 8  # about a millimetre
 _KEPT = 0.55  # the least correlation of fine detail with the render's
+_CONTRAST = 0.7  # the least share of the render's, since softness is the camera's affair
 _BLACK = 0.02  # the least level
 
 
@@ -48,8 +49,17 @@ def edge_loss(level: Tensor, rendered: Tensor, opening: Tensor) -> Tensor:
     products = made * given, made**2, given**2, lids**2
     shared, own, theirs, edge = (avg_pool2d(each, _CELL_PX) for each in products)
     correlation = shared / (own * theirs + 1e-9).sqrt()
-    weight = (theirs.sqrt() / 0.03).clamp(max=1) + (edge > 1e-3)
-    return ((_KEPT - correlation).relu() * weight).mean()
+    strength = (theirs.sqrt() / 0.03).clamp(max=1)
+    moved = (_KEPT - correlation).relu() * (strength + (edge > 1e-3))
+    faded = (_CONTRAST - shared / (theirs + 1e-5)).relu() * strength**2
+    return (moved + 2 * faded).mean()
+
+
+def limbus_loss(level: Tensor, rendered: Tensor, iris: Tensor, sclera: Tensor) -> Tensor:
+    """The iris stays darker than the white, though the training camera hardly shows that."""
+    apart = sclera / (_total(sclera) + 1) - iris / (_total(iris) + 1)
+    both = (_total(sclera) > _CELL_PX**2) & (_total(iris) > _CELL_PX**2)
+    return (_total((_CONTRAST * rendered - level) * apart).relu() * both).mean()
 
 
 def pupil_loss(level: Tensor, pupil: Tensor) -> Tensor:
