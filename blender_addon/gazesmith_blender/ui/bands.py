@@ -15,40 +15,52 @@ from .subject import shown_character
 from .tasks import activity, redraw
 
 WATCH_EVERY_S = 0.3
-# Each kind's row, from the bottom, and its colour. A dialogue's turns go above them.
-_KINDS = {
-    "target": (0, (0.25, 0.55, 0.9)),
-    "contact": (0, (0.2, 0.7, 0.6)),
-    "glance": (1, (0.55, 0.75, 1.0)),
-    "style": (2, (0.85, 0.55, 0.2)),
-    "mood": (3, (0.8, 0.35, 0.55)),
+_COLOURS = {
+    "target": (0.25, 0.55, 0.9),
+    "contact": (0.2, 0.7, 0.6),
+    "glance": (0.55, 0.75, 1.0),
+    "style": (0.85, 0.55, 0.2),
+    "mood": (0.8, 0.35, 0.55),
 }
-_TURNS_ROW = 4
-_MARKERS_PX, _ROW_PX, _TEXT_PX = 43, 15, 10
+_MARKERS_PX, _SCRUBBER_PX, _ROW_PX, _THINNEST_PX, _TEXT_PX = 43, 23, 15, 4, 10
 _OPACITY = 0.55
 
 
 class _Band(NamedTuple):
-    row: int
     colour: tuple[float, float, float]
     label: str
     frames: tuple[float, float]
 
 
 def draw() -> None:
-    """The shown character's ranges and glances, and the turns, just above the markers."""
-    context = bpy.context
+    """The turns, and the shown character's ranges and glances, just above the markers."""
+    context, region = bpy.context, bpy.context.region
     character = context.space_data.show_markers and _directed_character()
-    bands = [*_of_notes(character, context.scene), *_of_turns(context.scene)] if character else []
-    rows, scale = sorted({band.row for band in bands}), context.preferences.system.ui_scale
-    view = context.region.view2d
-    for band in bands:
-        bottom = (_MARKERS_PX + _ROW_PX * rows.index(band.row)) * scale
-        left, right = (view.view_to_region(frame, 0, clip=False)[0] for frame in band.frames)
-        left, right = max(left, 0), min(right, context.region.width)
-        if left < right:
-            box = left, bottom, right, bottom + (_ROW_PX - 1) * scale
-            _paint(box, band.colour, band.label, scale)
+    if not character:
+        return
+    rows = _packed(_of_turns(context.scene)) + _packed(_of_notes(character, context.scene))
+    scale = context.preferences.system.ui_scale
+    room_px = region.height / scale - _MARKERS_PX - _SCRUBBER_PX
+    row_px = min(max(room_px / max(len(rows), 1), _THINNEST_PX), _ROW_PX)
+    for number, row in enumerate(rows):
+        bottom = (_MARKERS_PX + row_px * number) * scale
+        for colour, label, frames in row:
+            left, right = (region.view2d.view_to_region(at, 0, clip=False)[0] for at in frames)
+            left, right = max(left, 0), min(right, region.width)
+            if left < right:
+                box = left, bottom, right, bottom + (row_px - 1) * scale
+                _paint(box, colour, label if row_px > _TEXT_PX else "", scale)
+
+
+def _packed(bands: Iterator[_Band]) -> list[list[_Band]]:
+    """In as few rows as hold them without overlap, since a timeline is seldom tall."""
+    rows: list[list[_Band]] = []
+    for band in sorted(bands, key=lambda band: band.frames):
+        if row := next((row for row in rows if row[-1].frames[1] <= band.frames[0]), None):
+            row.append(band)
+        else:
+            rows.append([band])
+    return rows
 
 
 def _of_notes(character: Object, scene: Scene) -> Iterator[_Band]:
@@ -56,14 +68,14 @@ def _of_notes(character: Object, scene: Scene) -> Iterator[_Band]:
         last = scene.frame_end if note.frame_end is None else note.frame_end
         if note.kind == "glance":
             last = note.frame_start + note.hold_s * scene.render.fps / scene.render.fps_base
-        if note.kind in _KINDS:
-            yield _Band(*_KINDS[note.kind], note.label, (note.frame_start, last))
+        if note.kind in _COLOURS:
+            yield _Band(_COLOURS[note.kind], note.label, (note.frame_start, last))
 
 
 def _of_turns(scene: Scene) -> Iterator[_Band]:
     for (voice, start, stop), _ in turns.with_markers(scene):
         colour = colorsys.hsv_to_rgb(0.28 + 0.382 * voice, 0.55, 0.75)
-        yield _Band(_TURNS_ROW, colour, voices.title(scene, voice), (start, stop))
+        yield _Band(colour, voices.title(scene, voice), (start, stop))
 
 
 def _paint(box: tuple[float, ...], colour: tuple[float, ...], label: str, scale: float) -> None:

@@ -46,6 +46,7 @@ class GAZESMITH_OT_add_note(CharacterOperator):
             first, last = scene.frame_preview_start, scene.frame_preview_end
         elif "frame_end" in takes and self.kind != "mood":
             last = first + _RANGE_S * scene.render.fps / scene.render.fps_base
+            last = min(last, scene.frame_end) if first < scene.frame_end else last
         choices = {"blink": self.blink, "target": _other_selected(context, character)}
         taken = {name: value for name, value in choices.items() if name in takes}
         note = api.add_note(character, self.kind, first, last, **taken)
