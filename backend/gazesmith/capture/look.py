@@ -97,7 +97,8 @@ def tones_of(levels: NDArray[Any], zones: tuple[Mask, Mask]) -> Array:
 
 
 def _luma(picture: Picture) -> Picture:
-    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    return np.asarray(grey, np.uint8)
 
 
 def _eye_levels(grey: Picture, eye: Measurement, seen: Mask) -> tuple[float, float]:

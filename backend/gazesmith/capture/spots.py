@@ -159,7 +159,7 @@ class SpotSearch:
         needed = np.minimum(floor + _MIN_RISE * (255 - floor), _MIN_RATIO * floor)
         needed = np.maximum(needed, floor + max(_MIN_CONTRAST, _DEVIATIONS * self._deviation))
         seeds = cv2.subtract(self._smooth, cv2.LUT(ground, needed.clip(0, 255).astype(np.uint8)))
-        seeds *= (self._labels > 0) & (self._taken == 0)
+        seeds = np.where((self._labels > 0) & (self._taken == 0), seeds, np.uint8(0))
         for _ in range(_MOST_FAINT):
             _, rise, _, (column, row) = cv2.minMaxLoc(seeds)
             if not rise:

@@ -207,8 +207,8 @@ def _fill(real: Field, hidden: Field, between_lids: Field, band: Mask, iris: Ell
         resize(step * depth * cv2.Sobel(depth, -1, *axis, scale=-2 / 8), size_px, cv2.INTER_LINEAR)
         for axis in ((1, 0), (0, 1))
     )
-    rows, columns = np.indices(kept.shape, np.float32, sparse=True)
-    lids += np.atleast_3d(sample_plane(detail, columns + x, rows + y))
+    down, across = np.indices(kept.shape, np.float32, sparse=True)
+    lids += np.atleast_3d(sample_plane(detail, across + x, down + y))
     return _mix(lids, sclera, between_lids)
 
 
