@@ -159,7 +159,10 @@ def _affinity(pieces: list[Piece], windows: Windows) -> Array:
     for start, voices in zip(windows.starts, windows.voices, strict=True):
         first, last = (ends - start).clip(0, length).T
         inside = np.flatnonzero(last > first)
-        summed = np.vstack([np.zeros(voices.shape[1]), voices.cumsum(axis=0)])
+        alone = voices * (2 - voices.sum(axis=1, keepdims=True)).clip(
+            0, 1
+        )  # or overlaps would group
+        summed = np.vstack([np.zeros(voices.shape[1]), alone.cumsum(axis=0)])
         spoken = (summed[last] - summed[first])[inside] + 1e-6
         shares = spoken / spoken.sum(axis=1, keepdims=True)
         weight = np.sqrt(spoken.sum(axis=1) * FRAME_S)

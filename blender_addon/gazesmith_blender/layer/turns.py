@@ -51,6 +51,8 @@ class Heard:
 
 def read(scene: Scene) -> tuple[list[Span], Heard]:
     """The turns and what was heard, after going along with the markers or with the sound."""
+    if not cast_of(scene):
+        return [], Heard()
     stored = json.loads(scene.gazesmith_dialogue.heard or "{}")
     if stored.get("version", FORMAT_VERSION) > FORMAT_VERSION:
         raise AddonError("A newer Gazesmith heard this dialogue. Update the add-on to act it.")
@@ -66,14 +68,17 @@ def read(scene: Scene) -> tuple[list[Span], Heard]:
 
 
 def write(scene: Scene, cast: Cast, turns: Iterable[Span], heard: Heard) -> None:
-    dialogue = scene.gazesmith_dialogue
     for marker in markers.tagged(scene, TAG):
         markers.remove(scene, marker)
+    dialogue = scene.gazesmith_dialogue
+    if not (cast or dialogue.speakers):
+        scene.property_unset("gazesmith_dialogue")
+        return
     dialogue.voices.clear()
     for name, character in cast:
         voice = dialogue.voices.add()
         voice.name, voice.character = name, character
-    dialogue.heard = json.dumps(asdict(heard)) if cast else ""
+    dialogue.heard = json.dumps(asdict(heard))
     for speaker, *frames in _joined(turns):
         for edge, frame in zip(EDGES, frames, strict=True):
             markers.new(scene, f"{TAG} {speaker} {edge}", f"{title(scene, speaker)} {edge}", frame)
@@ -102,6 +107,8 @@ def with_markers(scene: Scene) -> list[tuple[Span, tuple[TimelineMarker, Timelin
 
 def cast_of(scene: Scene) -> Cast:
     """A character that was deleted outlives that in no scene, and is then off screen."""
+    if not scene.is_property_set("gazesmith_dialogue"):  # Blender 4.2 would make it on reading
+        return []
     pairs = ((voice.name, voice.character) for voice in scene.gazesmith_dialogue.voices)
     return [(name, obj if obj and scene in obj.users_scene else None) for name, obj in pairs]
 

@@ -42,7 +42,7 @@ def hear_dialogue(
 
 def sound_of(scene: Any, wanted: Direction, first_frame: int, folder: Path) -> list[Played]:
     """What plays in a scene that has a dialogue. Packed sounds are written into `folder`."""
-    if not scene.gazesmith_dialogue.voices:
+    if not api.turns():
         return []
     sounds = sound.on_timeline(scene)
     given = {Path(path).resolve() for _, path in wanted.dialogue or () if not is_transcript(path)}
