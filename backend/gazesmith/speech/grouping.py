@@ -12,7 +12,9 @@ from gazesmith.gaze.track import Array, Indices
 
 # The log odds that a further voice must win by: in any case, and for each piece, since one voice's
 # two manners also stand apart if there is enough of them. A dialogue seldom lacks a second voice.
-SECOND_VOICE_COST, FURTHER_VOICE_COST = (3.0, 1.5), (15.0, 12.0)
+SECOND_VOICE_COST, FURTHER_VOICE_COST = (3.0, 1.5), (10.0, 10.0)
+ENOUGH_PIECES = 8  # more of a group is no more proof, or a longer scene would have more voices
+MINOR_SHARE = 0.7  # of an even share: a smaller group is ever more likely someone's laugh or shout
 _FIRST_GROUPS = 12
 _SWEEPS = 2
 
@@ -44,17 +46,30 @@ def group(evidence: Evidence, affinity: Array, count: int | None, most: int) -> 
     """
     labels = _merged(evidence, affinity, _FIRST_GROUPS)
     while (found := labels.max() + 1) > (count or 1):
-        gains = _gains(evidence, *_pooled(evidence, affinity, labels))
         if count is None and found <= most:
-            sizes = np.bincount(labels)
-            fixed, each = SECOND_VOICE_COST if found == 2 else FURTHER_VOICE_COST
-            gains += fixed + each / (1 / sizes + 1 / sizes[:, None])
+            gains = _gains_of_doubt(evidence, affinity, labels)
             if gains.max() < 0:
                 break
+        else:
+            gains = _gains(evidence, *_pooled(evidence, affinity, labels))
         kept, gone = np.unravel_index(gains.argmax(), gains.shape)
         labels = np.unique(np.where(labels == gone, kept, labels), return_inverse=True)[1]
         labels = _settled(evidence, affinity, labels)
     return np.argsort(np.argsort(np.unique(labels, return_index=True)[1]))[labels]
+
+
+def _gains_of_doubt(evidence: Evidence, affinity: Array, labels: Indices) -> Array:
+    """For each two groups: above 0 unless they have proved to be two voices."""
+    sums, between = _pooled(evidence, affinity, labels)
+    sizes = np.bincount(labels).clip(max=ENOUGH_PIECES)
+    counted = sizes / np.bincount(labels)
+    between *= np.sqrt(np.outer(counted, counted))
+    fixed, each = SECOND_VOICE_COST if len(sizes) == 2 else FURTHER_VOICE_COST
+    cost = fixed + each / (1 / sizes + 1 / sizes[:, None])
+    if len(sizes) > 2:
+        shares = np.bincount(labels) / np.bincount(labels).mean()
+        cost /= np.minimum.outer(shares, shares).clip(max=MINOR_SHARE) / MINOR_SHARE
+    return _gains(evidence, sums * counted[:, None, None], between) + cost
 
 
 def _merged(evidence: Evidence, affinity: Array, count: int) -> Indices:

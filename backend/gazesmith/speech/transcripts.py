@@ -3,6 +3,7 @@
 import html
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -19,9 +20,7 @@ _TIMING = re.compile(rf"\s*({_CLOCK})\s*-->\s*({_CLOCK})")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]+)>")
 _MARKUP = re.compile(r"<[^<>]*>|\{[^{}]*\}")
 _DASH = re.compile(r"^(?:[-–—]|>>)\s*")
-_NAME = re.compile(
-    r"\[?([^\W\d][\w.'’-]{0,20}(?: [\w.'’#-]{1,20}){0,2})\]? ?(?:\([^()]*\))? ?[:：](?!\d)"
-)
+_NAME = re.compile(r"\[?([^\W\d][^:：()\[\],!?]{0,40})\]? ?(?:\([^()]*\))? ?[:：](?!\d)")
 _TAG = re.compile(r"\[([^\[\]]{1,30})\]\s*(?=\w)")
 _NOT_SPOKEN = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|[♪♫][^♪♫]*[♪♫]?")
 _ENDS_SENTENCE = re.compile(r"""[.!?。！？]["'”’]?$""")
@@ -41,7 +40,8 @@ def read_transcript(source: Source) -> list[Line]:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise GazesmithError(f"{source} is over 4 MB, too large for one scene's lines. Split it.")
-    rows = content.decode(encoding_of(content), errors="replace").lstrip("\ufeff").splitlines()
+    text = content.decode(encoding_of(content), errors="replace").lstrip("\ufeff")
+    rows = unicodedata.normalize("NFC", text).splitlines()
     readers = {".rttm": _rttm, ".ass": _substation, ".ssa": _substation}
     read = readers.get(PurePath(source.name).suffix.lower(), _subtitles)
     lines = []
@@ -107,7 +107,7 @@ def _spoken(whole: Line, texts: list[str]) -> list[Line]:
     for marked in texts:
         text, dashes = _DASH.subn("", html.unescape(_MARKUP.sub("", marked)).strip())
         name = _NAME.match(text)
-        name = name if name and name[1][0] == name[1][0].upper() and _is_name(name[1]) else None
+        name = name if name and _is_name(name[1]) else None
         name = name or _TAG.match(text)
         speaker = _VOICE.search(marked) or name
         text = _NOT_SPOKEN.sub("", text[name.end() :] if name else text).strip()
@@ -126,7 +126,7 @@ def _spoken(whole: Line, texts: list[str]) -> list[Line]:
 
 def _is_name(words: str) -> bool:
     """As "Old Tom" is, and "Listen to me" is not."""
-    return not any(word[0].islower() for word in words.split())
+    return len(words.split()) <= 3 and not any(word[0].islower() for word in words.split())
 
 
 def _seconds(text: str) -> float:

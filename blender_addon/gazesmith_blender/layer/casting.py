@@ -1,6 +1,7 @@
 """Which character has which voice: by name where one is given, and else in order."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -51,5 +52,5 @@ def too_many(characters: Sequence[Object]) -> AddonError:
 
 
 def _words(name: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFC", name))
     return set(re.findall(r"[^\W\d_]+", spaced.casefold())) - _SAYS_NOTHING

@@ -43,7 +43,7 @@ class Dialogue(PropertyGroup):
 
     voices: CollectionProperty(type=Voice)
     speakers: IntProperty(
-        name="Voices",
+        name="Voices (0 = Auto)",
         description="How many voices a mixed track has, for when it is next heard. 0 finds out",
         min=0,
         max=MAX_SPEAKERS,

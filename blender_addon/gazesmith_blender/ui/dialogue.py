@@ -177,7 +177,8 @@ def draw(layout: UILayout, context: Context) -> None:
         row.operator("gazesmith.choose_dialogue", text="Act Dialogue…", icon="OUTLINER_OB_SPEAKER")
         text = "Choose sound files or subtitles, or add sound strips in the Video Sequencer."
         widgets.paragraph(layout, context, text)
-    layout.prop(scene.gazesmith_dialogue, "speakers")
+    if has_strips or not voices:
+        layout.prop(scene.gazesmith_dialogue, "speakers")
     widgets.last_error(layout, context, DIALOGUE)
     if "Online Access" in activity.errors.get(DIALOGUE, ""):
         widgets.online_access_switch(layout, context)
