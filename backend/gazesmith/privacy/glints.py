@@ -30,7 +30,7 @@ MAX_GLINTS = 12  # a headset has up to ten lamps
 # In iris radii.
 _MIDDLE, _LIMBUS, _CORNEA, _FURTHEST = 0.75, 0.95, 1.1, 1.6  # from the iris's centre
 _LID_ERROR = 0.1
-_ON_SCLERA = 0.1  # the largest half length there
+_ON_SCLERA, _SOFTEST = 0.1, 0.02  # the largest half length there, and the widest fading edge
 
 
 def glints_of(picture: Picture, eye: Measurement) -> list[Glint]:
@@ -50,7 +50,8 @@ def glints_of(picture: Picture, eye: Measurement) -> list[Glint]:
         radii = 1 + float(outside_px(iris, np.array(glint.x), np.array(glint.y))) / radius_px
         near = opening[window_round(labels.shape, glint.x, glint.y, _LID_ERROR * radius_px)]
         is_white, is_large = glint.level >= BRIGHT, glint.a * glint.b > largest / 3
-        if radii > _LIMBUS and glint.a > _ON_SCLERA * radius_px + 2:
+        is_soft = (1 - glint.flat) * glint.b > _SOFTEST * radius_px + 1
+        if radii > _LIMBUS and (is_soft or glint.a > _ON_SCLERA * radius_px + 2):
             return False  # a patch of overexposed sclera
         if near.all():
             return radii <= (_FURTHEST if is_white else _CORNEA)
