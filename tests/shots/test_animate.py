@@ -313,5 +313,9 @@ def test_a_backend_that_dies_leaves_the_earlier_output(shot, scene, tmp_path, mo
 
 
 def test_new_eyes_can_have_the_procedural_iris(animate):
-    out = animate("-o", "a.blend", "--eyes", 5, "--procedural-iris", "--frames", 1, 24)
+    dials = "--redness", 0.9, "--trim", "none"
+    out = animate("-o", "a.blend", "--eyes", 5, "--procedural-iris", *dials, "--frames", 1, 24)
     assert "iris procedural-1" in out
+    bpy.ops.wm.open_mainfile(filepath=str(Path("a.blend").absolute()))
+    assert '"redness": 0.9' in bpy.data.objects["Eyeball.L"]["gazesmith_eyeball"]
+    assert "Lid trim.L" not in bpy.data.objects

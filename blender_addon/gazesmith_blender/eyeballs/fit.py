@@ -1,7 +1,7 @@
 """Give a character generated eyes, or take them away. Either finishes, or changes nothing."""
 
+import dataclasses
 from numbers import Integral, Real
-from typing import Any
 
 import bpy
 import numpy as np
@@ -83,17 +83,17 @@ def install(
     old_radius = np.mean([socket.iris_radius for socket in sockets])
     radius = float(np.clip(iris_scale * old_radius, *replace.IRIS_RANGE))
     sides = [(sockets[0], eyes.left, ".L"), (sockets[1], eyes.right, ".R")]
-    whites: tuple[Any, ...]
+    fitted = Fitted(eyes.seed, eyes.color, keep_eyeballs, (), eyes.made_by)
     if keep_eyeballs:
         holders, notes = retexture.give_irises(character, sides, radius), list[str]()
-        whites = ()
     else:
         holders, parts, notes = replace.give_eyeballs(character, sides, eyes, radius, trim)
-        whites = eyes.age, eyes.redness, eyes.wetness, tuple(parts)
+        dials = {name: getattr(eyes, name) for name in DIAL_RANGES}
+        fitted = dataclasses.replace(fitted, **dials, trim=tuple(parts))
     if not all(socket.iris_seen for socket in sockets):
         notes.insert(0, "The old irises could not be made out, so the size of the new is a guess.")
 
-    fitted = Fitted(eyes.seed, eyes.color, keep_eyeballs, tuple(notes), eyes.made_by, *whites)
+    fitted = dataclasses.replace(fitted, notes=tuple(notes))
     record = store.to_json(fitted)
     for holder in holders:
         holder[store.IRISES if keep_eyeballs else FITTED] = record

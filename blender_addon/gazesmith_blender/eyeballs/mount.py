@@ -98,7 +98,8 @@ def key_moves(
     flips = np.sign(((local - local.mean(0)) * (stored - stored.mean(0))).sum(0))
     for block in key_blocks(copy):
         if not (names.is_ours(block.name) or names.key_role(block.name) == "pupil" or block.mute):
-            yield block, flips * (_coordinates(block) - _coordinates(block.relative_key))[numbers]
+            shape, basis = (read_array(each.data, "co", 3) for each in (block, block.relative_key))
+            yield block, flips * (shape[numbers].astype(float) - basis[numbers])
 
 
 def unfollowed_by(name: str) -> tuple[str, ...]:
@@ -166,10 +167,6 @@ def drive(block: ShapeKey, gains: dict[Key, float]) -> None:
         sources = {f"key{n}": value_of(key_block(key)) for n, key in enumerate(gains)}
         terms = (f"{gain:.4f} * key{n}" for n, gain in enumerate(gains.values()))
         add_driver(block, "value", " + ".join(terms), -1, **sources)
-
-
-def _coordinates(block: ShapeKey) -> Array:
-    return read_array(block.data, "co", 3).astype(float)
 
 
 def fit_affine(points: Array, images: Array) -> Array:

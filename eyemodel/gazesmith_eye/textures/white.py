@@ -13,7 +13,7 @@ from gazesmith_eye.fields import Field, bands, bell, blur, centres, noise, ramp
 from gazesmith_eye.textures.iris import eye_rng
 from gazesmith_eye.textures.sclera import MAP_WIDTH_MM, Vessels, grow_vessels, limbus_on_map_mm
 
-_COLLAGEN = np.array([0.78, 0.735, 0.68], np.float32)
+_COLLAGEN = np.array([0.79, 0.735, 0.665], np.float32)
 _LIMBUS = np.array([0.035, 0.045, 0.058], np.float32)
 _ARCUS = np.array([0.3, 0.33, 0.35], np.float32)  # the ring of fat in an old cornea
 # What each layer absorbs of red, green and blue.
@@ -79,9 +79,9 @@ def paint_white(
         corners = ramp(out_mm, 0.6, 7.5) * (0.8 + 0.3 * nasal - 0.3 * upright)
         flush = (corners * (0.1 + 0.36 * sore) + 0.13 * sore**2) * (1 + 0.2 * cloud)
         # A child's sclera is thin and blue. Sun and years yellow it, most between the lids.
-        thin = (1.1 - old) * (bell(out_mm / 2.0) + 0.25 * (1 - 0.5 * patch))
+        thin = (1.1 - old) * (0.85 * bell(out_mm / 1.6) + 0.12 * (1 - patch))
         exposed = bell((out_mm - 3.2) / 2.4) * (1 - upright) ** 2 * (0.7 + 0.3 * nasal)
-        fat = sallow * (0.75 * old**2 + (0.1 + 0.85 * old) * exposed * (1 + 0.35 * patch))
+        fat = sallow * (0.75 * old**2 + (0.2 + 0.75 * old) * exposed * (1 + 0.35 * patch))
         layers = np.dstack([(veins[band] + flush) * inland, deep[band], thin, fat * inland])
         white = _COLLAGEN * np.exp(-(layers @ _ABSORBS) - 0.015 * cloud[..., None])
         # The cornea reaches under the sclera, further above and below than at the sides.

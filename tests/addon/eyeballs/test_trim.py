@@ -115,6 +115,19 @@ def test_each_caruncle_is_by_the_nose_and_wetter_eyes_hold_more_tears(eyes):
     assert 0 > part(trim("R"), CARUNCLE)[:, 0].min() > CENTRES[1][0] + 0.5 * RADIUS
 
 
+def test_it_lies_along_the_lids_as_subdivision_leaves_them(eyes):
+    character = build_character()
+    edge = character.lid_edges[0][0]
+    for block in character.face.data.shape_keys.key_blocks:
+        block.data[edge].co.z -= 0.2 * RADIUS  # a spike, which subdivision rounds off
+    uppers = []
+    for _ in ("coarse", "smooth"):
+        give(character.root, eyes)
+        uppers.append(tear_line_deg()[0])
+        character.face.modifiers.new("Subdivision", "SUBSURF")
+    assert uppers[1] > uppers[0] + 1.5
+
+
 def test_it_follows_lids_that_are_objects_of_their_own(eyes):
     character = build_character(eyes="loose", blink_keys=())
     bpy.context.view_layer.objects.active = character.face

@@ -175,6 +175,11 @@ def test_any_value_of_any_key_is_read_or_named(write, values):
         assert job.tasks
 
 
+def test_the_eyes_dials_reach_a_shot_that_has_generated_eyes(write):
+    *takes, b = read_job(write(JOB.replace("[defaults]", "[defaults]\nage = 70"))).tasks
+    assert (takes[0].shot.direction.age, b.shot.direction.age) == (70, None)
+
+
 def test_only_picks_by_shot_or_by_task(write):
     job = read_job(write(JOB))
     assert len(select(job, ["a_v2"]).tasks) == 4

@@ -19,7 +19,7 @@ from ...protocol.performance import Array
 from ...rig.geometry import length, transform
 from ...rig.model import OWN_PREFIX, TRIM
 from .. import store
-from ..mount import drive, mounted
+from ..mount import Mount, drive, mounted
 from ..rays import barycentric
 from .lids import Lids, is_skinned
 from .looks import trim_uvs
@@ -27,7 +27,6 @@ from .margin import Skin
 from .sheets import Sheet
 
 _LIFT, _HUG = "gazesmith_lift", "gazesmith_hug"
-_LEAST_WEIGHT = 1e-3
 _LEAST_MOVE = 2e-3  # in eyeball radii
 
 
@@ -68,17 +67,9 @@ def add_trim(
 
     for group, weights in lids.weights.items():
         _weigh(trim, group, blend(weights))
-    for index, other in enumerate(lids.mounts):
-        if index and not is_skinned(other.name):
-            _weigh(trim, other.name, blend((lids.owners == index).astype(float)))
-            hook = trim.modifiers.new(other.name, "HOOK")
-            hook.object, hook.falloff_type = object_named(other.name), "NONE"
-            hook.vertex_group = (
-                trim.vertex_groups.get(other.name) or trim.vertex_groups.new(name=other.name)
-            ).name
-            hook.matrix_inverse = Matrix(
-                (other.placement @ np.linalg.inv(mount.placement)).tolist()
-            )
+    for index, other in enumerate(lids.mounts[1:], start=1):
+        if not is_skinned(other.name) and (shares := blend(1.0 * (lids.owners == index))).any():
+            _hook(trim, mount, other, shares)
     for key, moves in lids.keys.items():
         if length(moved := blend(moves)).max() > _LEAST_MOVE:
             if not mesh.shape_keys:
@@ -107,16 +98,23 @@ def _fill(mesh: bpy.types.Mesh, sheets: list[Sheet], points: Array, mirrored: bo
     write_array(mesh.uv_layers.new().data, "uv", trim_uvs(sheets)[triangles])
     mesh.shade_smooth()
     for name, field in ((_LIFT, "lift"), (_HUG, "hug")):
-        write_array(
-            mesh.attributes.new(name, "FLOAT", "POINT").data, "value", _joined(sheets, field)
-        )
+        attribute = mesh.attributes.new(name, "FLOAT", "POINT")
+        write_array(attribute.data, "value", _joined(sheets, field))
 
 
 def _weigh(trim: Object, name: str, weights: Array) -> None:
-    if len(held := np.flatnonzero(weights > _LEAST_WEIGHT)):
+    if len(held := np.flatnonzero(weights)):
         group = trim.vertex_groups.get(name) or trim.vertex_groups.new(name=name)
         for vertex, weight in zip(held.tolist(), weights[held].tolist(), strict=True):
             group.add([vertex], weight, "REPLACE")
+
+
+def _hook(trim: Object, mount: Mount, lid: Mount, shares: Array) -> None:
+    """Have a lid that is an object of its own carry its share of each point."""
+    _weigh(trim, lid.name, shares)
+    hook = trim.modifiers.new(lid.name, "HOOK")
+    hook.object, hook.vertex_group, hook.falloff_type = object_named(lid.name), lid.name, "NONE"
+    hook.matrix_inverse = Matrix((lid.placement @ np.linalg.inv(mount.placement)).tolist())
 
 
 def _hugging(undo: ExitStack) -> NodeTree:
