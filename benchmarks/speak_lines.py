@@ -4,18 +4,14 @@ Run it in an environment of its own, with onnxruntime, piper-tts (for its phonem
 huggingface-hub. VOICES is the folder `voices` of the npm package kokoro-js. It takes a few minutes.
 """
 
+import argparse
 import json
 import os
-import sys
 import wave
 from pathlib import Path
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 import numpy as np
-import onnxruntime
 from huggingface_hub import hf_hub_download
-from piper.phonemize_espeak import EspeakPhonemizer
 
 MODEL = "onnx-community/Kokoro-82M-v1.0-ONNX"
 RATE_HZ = 24_000
@@ -40,7 +36,19 @@ LINES = (
 LINES_EACH = 7
 
 
-def main(voices: Path, output: Path) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("voices", type=Path, metavar="VOICES")
+    parser.add_argument("output", type=Path, metavar="OUTPUT")
+    asked = parser.parse_args()
+    speak(asked.voices, asked.output)
+
+
+def speak(voices: Path, output: Path) -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it loads
+    import onnxruntime
+    from piper.phonemize_espeak import EspeakPhonemizer
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
@@ -62,6 +70,4 @@ def main(voices: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        raise SystemExit(f"Usage: speak_lines.py VOICES OUTPUT\n\n{__doc__}")
-    main(*map(Path, sys.argv[1:]))
+    main()

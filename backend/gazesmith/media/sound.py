@@ -95,7 +95,9 @@ def _decode(container: InputContainer, stream: AudioStream, rate_hz: int) -> Ite
 
     def resampled(frame: av.AudioFrame | None) -> Iterator[Samples]:
         for each in resampler.resample(frame):
-            planes = (np.frombuffer(plane, np.float32, each.samples) for plane in each.planes)
+            planes = (
+                np.frombuffer(bytes(plane), np.float32, each.samples) for plane in each.planes
+            )
             yield np.stack(list(planes))
 
     with suppress(av.FFmpegError):

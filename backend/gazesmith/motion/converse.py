@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -145,8 +145,8 @@ def _check(paths: list[Path], head: float, rate_hz: float) -> None:
         raise GazesmithError(f"The rate is {rate_hz:g} Hz. Give one from 1 to 2000.")
 
 
-def _listed(given: Choice | Sequence[Choice]) -> list[Choice]:
-    return list(given) if isinstance(given, list | tuple) else [given]  # type: ignore[list-item]
+def _listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _each(chosen: list[Choice], speech: Speech, what: str) -> list[Choice]:

@@ -179,7 +179,7 @@ def _lines(files: Sequence[Source], clips: list[Clip]) -> list[Line]:
 
 
 def _from_lines(lines: list[Line], speakers: int | None, track: _Track | None) -> Speech:
-    notes = ()
+    notes: tuple[str, ...] = ()
     if not any(line.speaker for line in lines):
         notes = ("The subtitles name no speakers, so they take turns, a sentence each.",)
     lines = with_speakers(lines, speakers or 2)

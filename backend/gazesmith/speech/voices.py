@@ -98,7 +98,8 @@ def _pieces(speech: Mask, change: Array, acoustics: Acoustics) -> list[Piece]:
     shortest, longest = map(frames_in, PIECE_S)
     changes, _ = find_peaks(change, CHANGE_FROM, distance=shortest)
     level_db = uniform_filter1d(acoustics.level_db, frames_in(0.15))
-    uncut, pieces = [], []
+    uncut: list[Piece] = []
+    pieces = []
     for start, stop in runs(speech):
         inside = changes[(changes >= start + shortest) & (changes <= stop - shortest)]
         uncut += pairwise([start, *inside.tolist(), stop])

@@ -150,8 +150,8 @@ def set_turns(scene: Scene, wanted: Iterable[SpokenTurn]) -> None:
         if not isinstance(turn.speaker, Object | str):
             raise AddonError(f"A turn's speaker must be a character or a name: {turn.speaker!r}.")
         if not any(turn.speaker in voice for voice in cast):
-            is_name = isinstance(turn.speaker, str)
-            cast.append((turn.speaker, None) if is_name else (turn.speaker.name, turn.speaker))
+            who = turn.speaker
+            cast.append((who, None) if isinstance(who, str) else (who.name, who))
         speaker = next(at for at, voice in enumerate(cast) if turn.speaker in voice)
         spans.append((speaker, round(turn.frame_start), round(turn.frame_end)))
     if len(cast) > MAX_SPEAKERS:

@@ -66,7 +66,8 @@ class GAZESMITH_OT_act_dialogue(_Files, TaskOperator):
         steps = in_slices(
             dialogue.act_steps(script, scene, session.hear, session.perform), "Acting"
         )
-        return " ".join([f"{(acted := (yield from steps)).summary}.", *acted.notes])
+        acted = yield from steps
+        return " ".join([f"{acted.summary}.", *acted.notes])
 
 
 class GAZESMITH_OT_choose_dialogue(_Files, Operator):

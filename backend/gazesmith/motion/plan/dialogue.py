@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gazesmith.gaze.track import Indices
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent, event_id, span_s
 from gazesmith.motion.plan.style import DEFAULT_STYLE, Style, shipped_style
@@ -300,7 +301,7 @@ class _Actor:
         return spread[0] + spread[1] * float(deviations[0])
 
 
-def _key(time_s: float) -> np.ndarray:
+def _key(time_s: float) -> Indices:
     return np.array([round(time_s * 1000)])
 
 
