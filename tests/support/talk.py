@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 
@@ -33,6 +32,7 @@ def buzz(spans_s, pitch_hz=140.0, length_s=8.0):
 
 def write_sound(path, samples, codec="pcm_s16le", rate_hz=RATE_HZ):
     """`samples` are at 16 kHz, with a row for each channel."""
+    av = pytest.importorskip("av", reason="needs the backend's libraries")
     samples = np.ascontiguousarray(np.atleast_2d(samples), np.float32)
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(samples)]
     frame = av.AudioFrame.from_ndarray(samples, "fltp", layout)

@@ -71,17 +71,17 @@ def test_a_failure_or_a_cancel_leaves_nothing(pair, server, tmp_path):
         if fraction > 0.3:
             raise KeyboardInterrupt
 
-    before = inventory() | {"flags": None}
+    before = inventory()
     with pytest.raises(api.AddonError, match="no sound strip"):
         api.act_dialogue()
     with pytest.raises(api.AddonError, match="no file"):
         api.act_dialogue(tmp_path / "lost.wav")
+    files = [write_rttm(tmp_path / "a.rttm")]
+    if bpy.app.build_options.audaspace:
+        files.append(write_sound(tmp_path / "a.wav", buzz([(1, 2)])))
     with pytest.raises(KeyboardInterrupt):
-        api.act_dialogue(
-            [write_rttm(tmp_path / "a.rttm"), write_sound(tmp_path / "a.wav", buzz([(1, 2)]))],
-            progress=cancel,
-        )
-    assert inventory() | {"flags": None} == before
+        api.act_dialogue(files, progress=cancel)
+    assert inventory() == before
     assert not (api.turns() or bpy.data.sounds)
 
 
