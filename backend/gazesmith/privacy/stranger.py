@@ -21,6 +21,7 @@ from gazesmith_eye.textures.iris import eye_rng
 
 # How the levels fall off, as a logarithm: from the middle of a frame to its edge, and to the eye.
 _FALL, _FALL_TO_EYE = (0.65, 0.95), 0.3
+_FIELD_MM = 28.0  # a tighter frame sees only the even middle of the beam
 _FALL_IN_COLOUR = 0.2  # of that, since daylight is even
 
 
@@ -86,7 +87,12 @@ class Stranger:
         """A lamp is never aimed dead on. The seed aims it, so that broad shading is nobody's."""
         rng, size_px = eye_rng(self.seed, None, "beam"), np.array(scene.camera.size_px)
         angle, fall = rng.uniform(0, 2 * np.pi), rng.uniform(*_FALL)
-        fall *= _FALL_IN_COLOUR if scene.colour else 1
+        field_mm = (
+            size_px.max()
+            * np.linalg.norm(scene.camera.position_mm)
+            / np.mean(scene.camera.focal_px)
+        )
+        fall *= min(field_mm / _FIELD_MM, 1) ** 2 * (_FALL_IN_COLOUR if scene.colour else 1)
         way = np.array([self.face.nasal * np.cos(angle), np.sin(angle)]) * 2 / size_px
         eye_px = project(scene.camera, np.zeros(3))[:2].clip(0, size_px)
         fall = min(fall, _FALL_TO_EYE / max(way @ (size_px / 2 - eye_px), 1e-6))
