@@ -55,6 +55,9 @@ class Shot:
 class Mimic:
     """It keeps the pupil, the glints and the blinks. Call `follow` in frame order."""
 
+    _last: Sighting | None  # of the open eye
+    _area_px: float  # of its widest opening
+
     def __init__(self, setting: Setting) -> None:
         self._stranger = setting.stranger
         self._latest: deque[Verdict] = deque(maxlen=CUT_FRAMES - 1)
@@ -72,7 +75,10 @@ class Mimic:
                     Setting.of(self._stranger, self._latest, is_paired=self._setting.is_paired)
                 )
             scene = self._scene = self._looking(sighting)
-            self._last, self._area_px = sighting, max(self._area_px, verdict.eye.opening.sum())
+            self._last, self._area_px = (
+                sighting,
+                max(self._area_px, float(verdict.eye.opening.sum())),
+            )
         return Shot(self._stranger, scene, self._recorder, brightness_of(verdict.picture))
 
     def _begin(self, setting: Setting) -> None:

@@ -61,7 +61,7 @@ def lid_shape(labels: Labels) -> Description:
     tilt_deg = np.degrees(np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"])) / 2
     reach_px = 2.2 * np.sqrt((moments["mu20"] + moments["mu02"]) / area) + 1
     width, height = (4 * side for side in THUMBNAIL_PX)
-    warp = cv2.getRotationMatrix2D(centre_px, tilt_deg, width / 2 / reach_px)
+    warp = np.asarray(cv2.getRotationMatrix2D(centre_px, tilt_deg, width / 2 / reach_px), float)
     warp[:, 2] += np.subtract((width / 2, height / 2), centre_px)
     return shrunk(cv2.warpAffine(opening, warp, (width, height)), THUMBNAIL_PX).ravel()
 

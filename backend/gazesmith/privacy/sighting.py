@@ -81,9 +81,9 @@ def _axis(pose: EyePose) -> Array:
 def _room_px(opening: Plane, centre_px: Array, iris_radius_px: float) -> Array:
     """Along each line, where the opening last ends. Past the frame it is as at the frame's edge."""
     reach_px = iris_radius_px * _REACH
-    x, y = centre_px[0] + np.outer(np.cos(_WAYS_RAD), reach_px), -np.sin(_WAYS_RAD)[:, None]
-    places = (part.astype(np.float32) for part in (x, centre_px[1] + y * reach_px))
-    seen = cv2.remap(opening, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    x = (centre_px[0] + np.outer(np.cos(_WAYS_RAD), reach_px)).astype(np.float32)
+    y = (centre_px[1] - np.outer(np.sin(_WAYS_RAD), reach_px)).astype(np.float32)
+    seen = cv2.remap(opening, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     begun = np.maximum.accumulate(seen > 0.5, axis=1)
     before = (~begun).sum(axis=1) * begun[:, -1]
     return reach_px[0] + (before + (seen * begun).sum(axis=1) - 0.5) * (reach_px[1] - reach_px[0])
