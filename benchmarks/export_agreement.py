@@ -6,6 +6,7 @@ Exports are imported again. The run fails above 0.5 mm.
 """
 
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
@@ -25,7 +26,7 @@ FRAMES, BLINK = 20, 12
 MOST_MM = 0.5
 
 
-def clouds_mm() -> list[np.ndarray]:
+def clouds_mm(frames: Iterable[int] = range(1, FRAMES + 1)) -> list[np.ndarray]:
     """On each frame, the vertices of every rendered face."""
     scene, clouds = bpy.context.scene, []
     widgets = {bone.custom_shape for obj in scene.objects if obj.pose for bone in obj.pose.bones}
@@ -35,7 +36,7 @@ def clouds_mm() -> list[np.ndarray]:
         if obj.type == "MESH" and obj not in widgets and not obj.hide_render
         if not all(collection.hide_render for collection in obj.users_collection)
     ]
-    for frame in range(1, FRAMES + 1):
+    for frame in frames:
         scene.frame_set(frame)
         depsgraph, points = bpy.context.evaluated_depsgraph_get(), []
         for obj in (each.evaluated_get(depsgraph) for each in meshes):

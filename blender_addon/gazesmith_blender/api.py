@@ -19,9 +19,9 @@ from numpy.typing import ArrayLike
 from .blend.objects import require_editable
 from .connection import anonymizing, recordings, session
 from .core.errors import AddonError
-from .core.outputs import Run
 from .core.steps import finish
-from .export.scene import export_scene
+from .export import export_steps
+from .export.clips import Exported
 from .eyeballs import fit
 from .eyeballs.store import Fitted, fitted_to
 from .layer import attach, dialogue, freshness, markers, store, timeline
@@ -40,6 +40,7 @@ __all__ = [
     "Acted",
     "AddonError",
     "Baked",
+    "Exported",
     "Fitted",
     "Note",
     "Report",
@@ -336,16 +337,39 @@ def bake(character: Object, *, tolerance_deg: float = 0.25) -> Baked:
     return finish(bake_steps(_whole(character), bpy.context.scene, tolerance_deg))
 
 
-def export(path: str | PathLike[str], *, overwrite: bool = False) -> None:
+def export(
+    path: str | PathLike[str],
+    *,
+    clips: bool = False,
+    loop: bool = False,
+    characters: Iterable[Object] | None = None,
+    signal: str = "eye",
+    overwrite: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> list[Exported]:
     """Write the scene to a .glb or .fbx file, with the eyes and the blinks in one clip.
 
+    clips: write a clip for each of the characters' actions instead, and return what was made. Each
+        is performed anew, with the character's settings and dials. It needs no layer.
+    loop: make each clip's end meet its start.
+    characters: whose actions become clips. Default: everyone's.
+    signal: as for `add_life`.
     overwrite: also replace a file that was not exported from this .blend. A scene that was never
         saved is known by its characters' names.
+    progress: called with 0 to 1. Raising from it cancels.
     """
-    saved = bpy.data.filepath
-    sources = [Path(saved)] if saved else [character.name for character in characters()]
-    with Run("export", sources, overwrite=overwrite) as run:
-        export_scene(bpy.context.scene, run.file(Path(bpy.path.abspath(str(path)))))
+    if clips:
+        session.start_early()
+    steps = export_steps(
+        Path(bpy.path.abspath(str(path))),
+        session.perform,
+        clips=clips,
+        loop=loop,
+        overwrite=overwrite,
+        characters=None if characters is None else list(dict.fromkeys(map(_whole, characters))),
+        signal=signal,
+    )
+    return finish(steps, progress)
 
 
 def replace_eyes(
@@ -353,7 +377,7 @@ def replace_eyes(
     *,
     seed: int = 0,
     color: str | None = None,
-    size_px: int = 1024,
+    size_px: int | None = None,
     iris_scale: float = 1.0,
     keep_eyeballs: bool = False,
     procedural_iris: bool = False,
@@ -361,6 +385,7 @@ def replace_eyes(
     redness: float = 0.3,
     wetness: float = 0.5,
     trim: str = "auto",
+    light: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> Fitted:
     """Fit generated eyeballs in place of the character's own, which are hidden.
@@ -368,7 +393,7 @@ def replace_eyes(
     A layer that was up to date is performed again, so that it moves the new pupils.
 
     color: as for `gazesmith eye make`. None leaves it to the seed.
-    size_px: of each map.
+    size_px: of each map. Default: 1024, or 512 for a light eye.
     iris_scale: the new irises' size, as a multiple of the old ones'.
     keep_eyeballs: only paint new irises on the character's own eyeballs.
     procedural_iris: draw the irises without ControlEye.
@@ -376,12 +401,15 @@ def replace_eyes(
     redness, wetness: from 0 to 1.
     trim: a tear line, a caruncle and a lid shadow. "auto" makes those that the rig lacks, "all"
         hides its own, and "none" makes none.
+    light: for a game engine, one opaque mesh with one material, and no trim unless that is "all".
     progress: called with 0 to 1. Raising from it cancels.
     """
     character = _whole(character)
+    if light and keep_eyeballs:
+        raise AddonError("A light eye replaces the whole eyeball. Leave out keep_eyeballs.")
     dials = {"age": age, "redness": redness, "wetness": wetness}
     request = fit.check_choices(
-        seed, color, size_px, iris_scale, procedural_iris, trim=trim, **dials
+        seed, color, size_px, iris_scale, procedural_iris, trim=trim, light=light, **dials
     )
     session.start_early()
     sockets = finish(fit.prepare(character, keep_eyeballs=keep_eyeballs))

@@ -30,7 +30,10 @@ def make(
             "central:green,amber or sectoral:blue,brown. Default: the seed chooses.",
         ),
     ] = None,
-    size: Annotated[int, typer.Option(metavar="PX", help="The maps' width, 64 to 4096.")] = 2048,
+    size: Annotated[
+        int | None,
+        typer.Option(metavar="PX", help="The maps' width, 64 to 4096. Default: 2048; light, 512."),
+    ] = None,
     seed: Annotated[int, seed_option("Which imaginary person.")] = 0,
     side: Annotated[
         str, typer.Option(metavar="left|right", help="Which of that person's eyes.")
@@ -50,6 +53,9 @@ def make(
     redness: Annotated[float, typer.Option(help="From 0, clear, to 1, bloodshot.")] = 0.3,
     wetness: Annotated[float, typer.Option(help="From 0, dry, to 1, brimming.")] = 0.5,
     procedural_iris: ProceduralIris = False,
+    light: Annotated[
+        bool, typer.Option("--light", help="For a game engine: one opaque mesh, one material.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Make an eyeball: its texture maps, a true-scale eye.glb and a preview.
@@ -72,12 +78,13 @@ def make(
             redness=redness,
             wetness=wetness,
             procedural_iris=procedural_iris,
+            light=light,
             overwrite=overwrite,
             progress=progress,
         )
     typer.echo(
         f"Wrote eye.glb, its maps and preview.png in {output}: "
-        f"the {side} eye of seed {seed}, {made['color']}, {size} px."
+        f"the {side} eye of seed {seed}, {made['color']}, {made['size_px']} px."
     )
 
 

@@ -139,6 +139,17 @@ def animate(
             help="Tear line, caruncle and lid shadow. Default: auto, those that the rig lacks."
         ),
     ] = None,
+    light_eyes: Annotated[
+        bool,
+        typer.Option("--light-eyes", help="For an engine: each one opaque mesh, with 512 px maps."),
+    ] = False,
+    clips: Annotated[
+        bool,
+        typer.Option("--clips", help="In a .glb or an .fbx, a clip for each character's action."),
+    ] = False,
+    loop: Annotated[
+        bool, typer.Option("--loop", help="Make each clip's end meet its start.")
+    ] = False,
     bake: Annotated[
         bool, typer.Option("--bake", help="Write plain keys in place of the removable layer.")
     ] = False,
@@ -187,6 +198,8 @@ def animate(
     Example: gazesmith animate shot.blend -o alive.blend --style listening --render frames
 
     Example: gazesmith animate shot.blend -o acted.blend --dialogue Ana=ana.wav Ben=ben.wav
+
+    Example: gazesmith animate hero.blend -o hero.glb --clips --loop --eyes 7 --light-eyes
     """
     from gazesmith.shots.animate import GazeFile, SceneShot, animate_file, choose, dialogue_of
     from gazesmith.shots.blender import Blender
@@ -203,6 +216,17 @@ def animate(
         raise GazesmithError(
             f"--frames takes a first frame and a later last one, from 0 to {LAST_FRAME}."
         )
+    if loop and not clips:
+        raise GazesmithError("--loop is for clips. Add --clips.")
+    if clips and output.suffix.lower() == ".blend":
+        raise GazesmithError("--clips is for an export. End the output's name in .glb or .fbx.")
+    if clips and (gaze or dialogue or frames):
+        raise GazesmithError(
+            "--clips performs each action on its own frames, so it cannot go with --gaze, "
+            "--dialogue or --frames."
+        )
+    if light_eyes and eyes is None:
+        raise GazesmithError("--light-eyes is for generated eyes. Add --eyes SEED.")
     if procedural_iris and eyes is None:
         raise GazesmithError("--procedural-iris is for generated eyes. Add --eyes SEED.")
     if eyes is None and {age, redness, wetness, trim} != {None}:
@@ -232,6 +256,9 @@ def animate(
         redness=redness,
         wetness=wetness,
         trim=trim and trim.value,
+        light_eyes=light_eyes,
+        clips=clips,
+        loop=loop,
         head=0.0 if no_head and dialogue else head,
         dialogue=dialogue_of([*dialogue, *(more_dialogue or ())]) if dialogue else None,
         speakers=speakers,

@@ -17,12 +17,13 @@ from gazesmith_eye.anatomy import Side
 from gazesmith_eye.errors import EyeError
 from gazesmith_eye.textures.eye import HEIGHT_RANGE_MM, MADE_BY, USUAL, Eye, build_eye
 from gazesmith_eye.textures.iris import Grower, Iris, grow_iris
+from gazesmith_eye.textures.light import SIZE_PX, light_pngs
 from gazesmith_eye.textures.mesh import MAX_PUPIL_MM, MIN_PUPIL_MM, REST_PUPIL_MM
 from gazesmith_eye.textures.white import Condition
 
 FORMAT, FORMAT_VERSION = "gazesmith-eyeball", 1
 _MAPS = [f"{part}{kind}.png" for part in ("iris", "sclera") for kind in ("", "_normal", "_height")]
-_NAMES = (*_MAPS, "preview.png", "eye.glb", "eyeball.json")
+_NAMES = (*_MAPS, "eye.png", "eye_normal.png", "preview.png", "eye.glb", "eyeball.json")
 # The model is small, and this way a seed is the same eye on a laptop and on a render farm.
 _DEVICE = "cpu"
 
@@ -31,7 +32,7 @@ def make_eye(
     output: str | os.PathLike[str],
     *,
     color: str | None = None,
-    size: int = 2048,
+    size: int | None = None,
     seed: int = 0,
     side: Side = "right",
     like: str | os.PathLike[str] | None = None,
@@ -39,6 +40,7 @@ def make_eye(
     redness: float = USUAL.redness,
     wetness: float = USUAL.wetness,
     procedural_iris: bool = False,
+    light: bool = False,
     overwrite: bool = False,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> dict[str, Any]:
@@ -47,13 +49,15 @@ def make_eye(
     `color` is a name, a hex colour or a heterochromia, as for `gazesmith eye make`; without it the
     seed chooses. `size` is the maps' width in pixels. A seed's two sides make a pair. `like` is a
     photo of an eye, which gives the colour and nothing else. `age` is in years, and `redness` and
-    `wetness` are from 0 to 1. `procedural_iris` leaves ControlEye out.
+    `wetness` are from 0 to 1. `procedural_iris` leaves ControlEye out. `light` makes one opaque
+    mesh with one pair of maps, for a game engine. The size is 2048 by default, and then 512.
     An earlier eyeball in `output` is replaced, and with `overwrite` whatever is in the way.
     `progress` is called with the fraction done. Raises GazesmithError.
     """
     photos = [] if like is None else [Path(like)]
     if photos and color is not None:
         raise GazesmithError("Both a colour and a photo were given. Give one or the other.")
+    size = (SIZE_PX if light else 2048) if size is None else size
     with Run("eye make", reads=photos, overwrite=overwrite) as run:
         stage = run.folder(Path(output), _NAMES)
         if photos:
@@ -64,15 +68,18 @@ def make_eye(
             how = iris_grower(procedural_iris), Condition(age, redness, wetness)
             eye = build_eye(seed, color, size, side, lambda done: progress(0.7 * done), *how)
             with ThreadPoolExecutor(2) as pool:
-                drawing, encoding = pool.submit(draw_preview, eye), pool.submit(eye.pngs)
-                from gazesmith_eye.textures.glb import encode_glb  # trimesh loads meanwhile
+                drawing = pool.submit(draw_preview, eye)
+                encoding = pool.submit(light_pngs if light else Eye.pngs, eye)
+                from gazesmith_eye.textures import glb  # trimesh loads meanwhile
 
         pngs = encoding.result()
-        pngs["preview"], renderer = drawing.result()
+        preview, renderer = drawing.result()
         record = describe_eye(eye, eye_made_by(procedural_iris) | {"preview": renderer})
-        for name, content in pngs.items():
+        record |= {"light": True} if light else {}
+        for name, content in (pngs | {"preview": preview}).items():
             (stage / f"{name}.png").write_bytes(content)
-        (stage / "eye.glb").write_bytes(encode_glb(eye, pngs, record))
+        encode = glb.encode_light_glb if light else glb.encode_glb
+        (stage / "eye.glb").write_bytes(encode(eye, pngs, record))
         (stage / "eyeball.json").write_bytes(json.dumps(record, indent=2).encode() + b"\n")
     progress(1.0)
     return record

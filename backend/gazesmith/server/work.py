@@ -69,6 +69,7 @@ def _label(name: str) -> str:
 def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
     from gazesmith.eyeballs.make import eye_made_by, iris_grower, refusing_impossible_eyes
     from gazesmith_eye.textures.eye import build_eye
+    from gazesmith_eye.textures.light import light_ball, light_pngs
     from gazesmith_eye.textures.white import Condition
 
     wanted = request.seed, request.color or None, request.size_px
@@ -78,7 +79,11 @@ def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
         left = build_eye(*wanted, "left", lambda done: progress(0.45 * done), *how)
         right = build_eye(*wanted, "right", lambda done: progress(0.45 * (1 + done)), *how)
     made_by = {"gazesmith": __version__, **eye_made_by(request.procedural_iris)}
-    balls = [wire_eyeball(eye.ball, eye.pngs(), eye.condition.roughness) for eye in (left, right)]
+    forms = [
+        (light_ball(eye), light_pngs(eye)) if request.light else (eye.ball, eye.pngs())
+        for eye in (left, right)
+    ]
+    balls = [wire_eyeball(*form, left.condition.roughness) for form in forms]
     return wire.Eyes(balls[0], balls[1], request.seed, left.colour, made_by, **vars(left.condition))
 
 

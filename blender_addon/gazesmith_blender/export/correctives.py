@@ -161,15 +161,15 @@ class Skin:
                 exported[bone.name] = matrix(parent) @ local if parent else local
             return exported[bone.name]
 
-        whole = True
         world = self._obj.evaluated_get(depsgraph).matrix_world
         into_rig = rig.matrix_world.inverted_safe() @ world
         for index, bone in self._groups.items():
             posed = rig.pose.bones[bone.name]
-            whole = whole and np.allclose(matrix(posed), posed.matrix, rtol=1e-5, atol=1e-5)
             motion = matrix(posed) @ bone.matrix_local.inverted_safe()
             motions[index] = into_rig.inverted_safe() @ motion @ into_rig
-        return motions, whole
+        pairs = [(exported[b.name], rig.pose.bones[b.name].matrix) for b in self._groups.values()]
+        split, whole = np.reshape(pairs, (-1, 2, 4, 4)).swapaxes(0, 1)
+        return motions, bool(np.allclose(split, whole, rtol=1e-5, atol=1e-5))
 
     def weights(self, mesh: Mesh) -> tuple[Array, Array]:
         """The groups (V, K) of each vertex, and their shares. An unweighted vertex has none."""

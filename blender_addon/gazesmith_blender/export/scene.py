@@ -3,6 +3,7 @@
 The exporters sample constraints, so joints need no bake, and the layer can stay as it is.
 """
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,13 +17,19 @@ from ..core.errors import AddonError, reason_in
 from ..eyeballs.store import show_own_irises
 from ..layer.store import is_own
 from .correctives import with_strands
+from .cuts import Cut, cut_fbx, cut_glb
 from .flatten import flatten
 
 
-def export_scene(scene: Scene, path: Path) -> None:
-    write = {".glb": _write_glb, ".fbx": _write_fbx}.get(path.suffix.lower())
-    if write is None:
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in (".glb", ".fbx"):
         raise AddonError(f"Cannot export to {path.name}. End the name in .glb or .fbx.")
+
+
+def export_scene(scene: Scene, path: Path, cuts: Sequence[Cut] = ()) -> None:
+    """With `cuts`, each of those is a clip, in place of the whole."""
+    check_format(path)
+    write = _write_glb if path.suffix.lower() == ".glb" else _write_fbx
     objects = _exported(scene)
     for obj in objects:
         require_not_editing(obj)
@@ -39,7 +46,11 @@ def export_scene(scene: Scene, path: Path) -> None:
                     change(obj, "data", temporary(obj.data.copy(), undo), undo)
                 if write is _write_fbx and _moves_on_armature(obj):
                     collection.objects.link(_insert_socket(obj, scene, undo))
+            if cuts and write is _write_fbx:
+                cut_fbx(cuts, undo)
             write(path, collection)
+            if cuts and write is _write_glb:
+                cut_glb(path, cuts, scene.render.fps / scene.render.fps_base)
     except RuntimeError as error:
         reason = reason_in(error, otherwise="it gave no reason")
         raise AddonError(f"Blender could not export {path.name}: {reason}.") from error

@@ -18,6 +18,7 @@ from .store import Fitted
 from .trim.fit import CHOICES
 
 IRIS_SCALE_RANGE = (0.5, 2.0)
+LIGHT_PX = 512
 DIAL_RANGES = {"age": (0, 100), "redness": (0, 1), "wetness": (0, 1)}
 
 Sockets = tuple[Socket, Socket]
@@ -26,14 +27,16 @@ Sockets = tuple[Socket, Socket]
 def check_choices(
     seed: int,
     color: str | None,
-    size_px: int,
+    size_px: int | None,
     iris_scale: float,
     procedural_iris: bool,
     *,
     trim: str,
+    light: bool,
     **dials: float,
 ) -> EyesRequest:
     """The backend knows the colours, and the ranges of the seed and the size."""
+    size_px = (LIGHT_PX if light else EyesRequest.size_px) if size_px is None else size_px
     for name, value in (("seed", seed), ("size", size_px)):
         if not isinstance(value, Integral):
             raise AddonError(f"The {name} is {value!r}. It must be a whole number.")
@@ -47,7 +50,8 @@ def check_choices(
     if trim not in CHOICES:
         raise AddonError(f'The trim is {trim!r}. It must be "auto", "all" or "none".')
     amounts = {name: round(float(amount), 6) for name, amount in dials.items()}
-    return EyesRequest(int(seed), color or "", int(size_px), bool(procedural_iris), **amounts)
+    wanted = int(seed), color or "", int(size_px), bool(procedural_iris)
+    return EyesRequest(*wanted, **amounts, light=bool(light))
 
 
 def prepare(character: Object, *, keep_eyeballs: bool) -> Steps[Sockets]:

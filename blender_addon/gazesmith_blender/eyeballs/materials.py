@@ -24,8 +24,15 @@ _VIEWPORT_WHITE = (0.8, 0.76, 0.73, 1.0)
 
 
 def eyeball_materials(eyeball: Eyeball, suffix: str, undo: ExitStack) -> list[Material]:
-    """For the cornea, the sclera and the iris."""
+    """For the cornea, the sclera and the iris, or one for all of a light eye."""
     maps = pack_maps(eyeball, list(eyeball.pngs), suffix, undo)
+    if eyeball.is_light:
+        whole = new_material(f"Eye{suffix}", undo)
+        node = Nodes(whole)
+        inputs = painted(node, maps, "eye", "") | {"Roughness": eyeball.roughness}
+        node("OutputMaterial", {"Surface": node("BsdfPrincipled", inputs)})
+        whole.diffuse_color, whole.roughness = _VIEWPORT_WHITE, 0.2
+        return [whole]
     cornea, sclera, iris = (
         new_material(f"{part}{suffix}", undo) for part in ("Cornea", "Sclera", "Iris")
     )

@@ -40,7 +40,7 @@ def give_eyeballs(
             fitted = _fit_eyeball(eyeball, iris_radius, socket.room)
             eyeballs.append(_add_eyeball(socket, fitted, suffix, undo))
             trims.append(give_trim(socket, fitted, eyeballs[-1], eyes, suffix, trim, undo))
-        notes = store.set_up_rendering(bpy.context.scene, undo)
+        notes = [] if eyes.left.is_light else store.set_up_rendering(bpy.context.scene, undo)
         undo.pop_all()
     bpy.context.view_layer.update()
     _keep_pupils(store.eyeballs_of(character), eyeballs)
@@ -73,15 +73,15 @@ def _add_eyeball(socket: Socket, fitted: Eyeball, suffix: str, undo: ExitStack) 
     points = _joined(fitted, "vertices_mm")
     dilated = points.copy()
     dilated[-len(fitted.dilation_mm) :] += fitted.dilation_mm
-    rim = length(fitted.dilation_mm).argmax()
-    growth = length(fitted.dilation_mm[rim]) / length(fitted.iris.vertices_mm[rim, :2])
+    rim = length(fitted.dilation_mm[:, :2]).argmax()
+    growth = length(fitted.dilation_mm[rim, :2]) / length(fitted.iris.vertices_mm[rim, :2])
     add_shape_keys(socket.mount, new, points, dilated, float(growth))
     return new
 
 
 def eyeball_mesh(name: str, eyeball: Eyeball, placement: Array, materials: list[Material]) -> Mesh:
     """The cornea, the sclera and the iris, in that order, under a matrix (4, 4)."""
-    surfaces = (eyeball.cornea, eyeball.sclera, eyeball.iris)
+    surfaces = _surfaces(eyeball)
     starts = np.cumsum([0, *(len(surface.vertices_mm) for surface in surfaces)])
     triangles = np.concatenate(
         [surface.triangles + start for surface, start in zip(surfaces, starts, strict=False)]
@@ -92,7 +92,8 @@ def eyeball_mesh(name: str, eyeball: Eyeball, placement: Array, materials: list[
     set_triangles(mesh, transform(placement, _joined(eyeball, "vertices_mm")), triangles)
     for material in materials:
         mesh.materials.append(material)
-    store.set_slots(mesh, np.repeat([0, 1, 2], [len(each.triangles) for each in surfaces]))
+    if not eyeball.is_light:
+        store.set_slots(mesh, np.repeat([0, 1, 2], [len(each.triangles) for each in surfaces]))
     write_array(mesh.uv_layers.new().data, "uv", _joined(eyeball, "uvs")[triangles])
     mesh.shade_smooth()
     normals = unit(_joined(eyeball, "normals") @ np.linalg.inv(placement[:3, :3]))
@@ -129,9 +130,12 @@ def _apex(eyeball: Object) -> Vector:
     return eyeball.matrix_world @ eyeball.data.vertices[0].co
 
 
+def _surfaces(eyeball: Eyeball) -> tuple[Surface, ...]:
+    return (*(() if eyeball.is_light else (eyeball.cornea,)), eyeball.sclera, eyeball.iris)
+
+
 def _joined(eyeball: Eyeball, field: str) -> Array:
-    surfaces = (eyeball.cornea, eyeball.sclera, eyeball.iris)
-    return np.concatenate([getattr(surface, field) for surface in surfaces])
+    return np.concatenate([getattr(surface, field) for surface in _surfaces(eyeball)])
 
 
 def _fit_eyeball(eyeball: Eyeball, iris_radius: float, room: float) -> Eyeball:
@@ -165,16 +169,18 @@ def _fit_eyeball(eyeball: Eyeball, iris_radius: float, room: float) -> Eyeball:
     )
     points *= radius
     points[:, 2] *= np.where(points[:, 2] > 0, limbus_z / on_ball, 1)
+    domed = replace(eyeball.cornea, vertices_mm=front(cornea, dome), normals=cornea_normals)
+    flat = replace(eyeball.iris, vertices_mm=front(eyeball.iris.vertices_mm, scale))
     return replace(
         eyeball,
-        cornea=replace(eyeball.cornea, vertices_mm=front(cornea, dome), normals=cornea_normals),
+        cornea=domed,
         sclera=replace(
             eyeball.sclera,
             vertices_mm=np.where(wall[:, None], front(white, scale), points),
             normals=normals,
         ),
-        iris=replace(eyeball.iris, vertices_mm=front(eyeball.iris.vertices_mm, scale)),
-        dilation_mm=eyeball.dilation_mm * scale,
+        iris=domed if eyeball.is_light else flat,
+        dilation_mm=eyeball.dilation_mm * (dome if eyeball.is_light else scale),
     )
 
 

@@ -232,16 +232,9 @@ class Job:
         return character
 
     def _offsets(self, take: Take) -> Offsets:
-        rig, wanted = self.rig, self._request
         finish(self.turn_head(take))
         turned = self._turned or head.Turned(self._recorded, self._samples, take)
-        eyes = wanted.faded(_offsets_by_eye(rig, turned.samples, wanted.key_frames, turned.take))
-        return replace(
-            eyes,
-            turns=eyes.turns | turned.offsets.turns,
-            shifts=eyes.shifts | turned.offsets.shifts,
-            moved=eyes.moved + turned.offsets.moved,
-        )
+        return offsets_under(turned, self.rig, self._request)
 
     def _report(self, take: Take, offsets: Offsets, notes: list[str]) -> Report:
         rig, shot, wanted = self.rig, self._shot, self._request
@@ -348,6 +341,17 @@ class Job:
         if character.gazesmith.seed == self._own_seed:
             seeds.claim(character.gazesmith, self._seed)
         return outdated
+
+
+def offsets_under(turned: head.Turned, rig: Rig, wanted: request.Request) -> Offsets:
+    """The head's offsets, and those of the eyes that are in that head."""
+    eyes = wanted.faded(_offsets_by_eye(rig, turned.samples, wanted.key_frames, turned.take))
+    return replace(
+        eyes,
+        turns=eyes.turns | turned.offsets.turns,
+        shifts=eyes.shifts | turned.offsets.shifts,
+        moved=eyes.moved + turned.offsets.moved,
+    )
 
 
 def _offsets_by_eye(rig: Rig, samples: Samples, frames: Array, take: Take) -> Offsets:

@@ -111,6 +111,7 @@ class EyesRequest:
     age: float = 30.0  # in years, from 0 to 100
     redness: float = 0.3  # from 0, clear, to 1, bloodshot
     wetness: float = 0.5  # from 0, dry, to 1, brimming
+    light: bool = False  # for a game engine: see `Eyeball.is_light`
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,11 @@ class Eyeball:
     ior: float
     pngs: dict[str, bytes]  # iris, iris_normal, sclera and sclera_normal
     roughness: float = 0.08  # of the white
+
+    @property
+    def is_light(self) -> bool:
+        """Its iris is its cornea's own surface, and all of it has the maps eye and eye_normal."""
+        return "eye" in self.pngs
 
 
 @dataclass(frozen=True)

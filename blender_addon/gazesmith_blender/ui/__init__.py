@@ -21,6 +21,7 @@ from . import (
     crowd,
     dialogue,
     direction,
+    export,
     eyes,
     life,
     notes,
@@ -46,6 +47,7 @@ _MODULES = (
     crowd,
     recording,
     rig_tools,
+    export,
     eyes,
     panels,
     anonymize,
@@ -114,7 +116,11 @@ def register() -> None:
         _undo.callback(space.draw_handler_remove, drawing, "WINDOW")
     bpy.app.timers.register(bands.watch, persistent=True)
     _undo.callback(_stop_watching)
-    for hooks, hook in (*tasks.HANDLERS, (bpy.types.TOPBAR_MT_file_import, recording.menu_item)):
+    for hooks, hook in (
+        *tasks.HANDLERS,
+        (bpy.types.TOPBAR_MT_file_import, recording.menu_item),
+        (bpy.types.TOPBAR_MT_file_export, export.menu_item),
+    ):
         hooks.append(hook)
         _undo.callback(hooks.remove, hook)
 

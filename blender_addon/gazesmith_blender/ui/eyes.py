@@ -115,6 +115,11 @@ class _Fitting(_Irises):
         description="Keep the character's own eyeballs, and paint new irises on them",
         **_UNSAVED,
     )
+    light: BoolProperty(
+        name="Light Eye",
+        description="For a game engine: one opaque mesh with one material and 512 px maps",
+        **_UNSAVED,
+    )
     age: _dial(
         "age", "In years. A child's whites are blue, and old ones yellow", precision=0, step=100
     )
@@ -173,9 +178,11 @@ class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
     def steps(self, context: Context) -> Steps[str]:
         character = self.find_character(context)
         self.character = character.name
-        choices = self.seed, self.color, self.size_px, self.iris_scale, self.procedural_iris
+        light = self.light and not self.keep_eyeballs
+        size_px = None if light else self.size_px
+        choices = self.seed, self.color, size_px, self.iris_scale, self.procedural_iris
         dials = {name: getattr(self, name) for name in fit.DIAL_RANGES}
-        request = fit.check_choices(*choices, trim=self.trim, **dials)
+        request = fit.check_choices(*choices, trim=self.trim, light=light, **dials)
         backend.require()
         session.start_early()
         yield from self._measure(0.0, 0.1)

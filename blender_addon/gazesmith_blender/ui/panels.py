@@ -192,6 +192,7 @@ class GAZESMITH_PT_keys(_Section, Panel):
         column.prop(context.window_manager.gazesmith, "tolerance_deg", text="Tolerance (°)")
         bake = column.operator("gazesmith.bake", text="Bake to Keys", icon="KEYFRAME_HLT")
         bake.tolerance_deg = context.window_manager.gazesmith.tolerance_deg
+        layout.operator("gazesmith.choose_export", text="Export…", icon="EXPORT")
 
 
 class GAZESMITH_PT_eyes(_Section, Panel):
@@ -205,8 +206,11 @@ class GAZESMITH_PT_eyes(_Section, Panel):
             widgets.labelled(column, "").prop(choices, choices.color.lower(), text="")
         widgets.fields(column, choices, "seed", "procedural_iris")
         _draw_gallery(layout, choices)
-        widgets.fields(layout.column(), choices, "iris_scale", "size_px", "keep_eyeballs")
-        whites = ("age", "redness", "wetness", "trim")
+        column = widgets.fields(layout.column(), choices, "iris_scale")
+        sizing = widgets.fields(column.column(), choices, "size_px")
+        sizing.active = choices.keep_eyeballs or not choices.light
+        widgets.fields(column, choices, "keep_eyeballs")
+        whites = ("light", "age", "redness", "wetness", "trim")
         widgets.fields(layout.column(), choices, *whites).active = not choices.keep_eyeballs
 
         row = widgets.tall_row(layout)

@@ -69,28 +69,21 @@ def dilation_weight(pupil_mm: float) -> float:
 
 
 def _cornea(anatomy: Anatomy) -> Surface:
-    points, normals = _rings(
-        anatomy.cornea, np.linspace(0, _limbus_rad(anatomy, anatomy.cornea), 25)
-    )
-    return _stitch(points, normals, sclera_uv(anatomy, points))
+    points, normals = rings(anatomy.cornea, np.linspace(0, limbus_rad(anatomy, anatomy.cornea), 25))
+    return stitch(points, normals, sclera_uv(anatomy, points))
 
 
 def _sclera(anatomy: Anatomy) -> Surface:
-    limbus_rad = _limbus_rad(anatomy, anatomy.sclera)
-    polar_rad = limbus_rad + (np.pi - limbus_rad) * np.linspace(0, 1, 41) ** 1.5
-    points, normals = _rings(anatomy.sclera, polar_rad)
-    # Tears fill the crease at the limbus, so a highlight slides across it without a break.
-    _, rim_normals = _rings(anatomy.cornea, np.array([_limbus_rad(anatomy, anatomy.cornea)]))
-    normals += (rim_normals - normals[0]) * ramp(polar_rad - limbus_rad, 0.14, 0)[:, None, None]
+    start_rad = limbus_rad(anatomy, anatomy.sclera)
+    polar_rad = start_rad + (np.pi - start_rad) * np.linspace(0, 1, 41) ** 1.5
+    points, normals = white_rings(anatomy, polar_rad)
     uvs = 0.5 + 0.5 * np.sin(polar_rad / 2)[:, None, None] * _CIRCLE
-    ball = _stitch(points, normals, uvs)
+    ball = stitch(points, normals, uvs)
 
     root = _flat(np.array([anatomy.iris_radius_mm]), -anatomy.iris_depth_mm)[0]
     inward = np.c_[-_CIRCLE, np.ones(_SEGMENTS)]
     root_uvs = 0.5 + (uvs[0] - 0.5) * 0.94
-    wall = _stitch(
-        np.stack([root, points[0]]), np.stack([inward] * 2), np.stack([root_uvs, uvs[0]])
-    )
+    wall = stitch(np.stack([root, points[0]]), np.stack([inward] * 2), np.stack([root_uvs, uvs[0]]))
     return Surface(
         np.vstack([ball.vertices_mm, wall.vertices_mm]),
         np.vstack([ball.normals, wall.normals]),
@@ -99,12 +92,20 @@ def _sclera(anatomy: Anatomy) -> Surface:
     )
 
 
+def white_rings(anatomy: Anatomy, polar_rad: Field) -> tuple[Field, Field]:
+    """From the limbus back. Tears fill its crease, so a highlight slides across without a break."""
+    points, normals = rings(anatomy.sclera, polar_rad)
+    _, rim_normals = rings(anatomy.cornea, np.array([limbus_rad(anatomy, anatomy.cornea)]))
+    normals += (rim_normals - normals[0]) * ramp(polar_rad - polar_rad[0], 0.14, 0)[:, None, None]
+    return points, normals
+
+
 def _iris(anatomy: Anatomy) -> tuple[Surface, Field]:
     def disc(pupil_mm: float) -> Surface:
         radii_mm = np.r_[0, np.linspace(pupil_mm / 2, anatomy.iris_radius_mm, 13)]
         points = _flat(radii_mm, -anatomy.iris_depth_mm)
         uvs = 0.5 + 0.5 * points[..., :2] / anatomy.iris_radius_mm
-        return _stitch(points, np.broadcast_to([0.0, 0.0, 1.0], points.shape), uvs)
+        return stitch(points, np.broadcast_to([0.0, 0.0, 1.0], points.shape), uvs)
 
     rest = disc(REST_PUPIL_MM)
     return rest, disc(MAX_PUPIL_MM).vertices_mm - rest.vertices_mm
@@ -122,7 +123,7 @@ def _lens(anatomy: Anatomy, iris_mm: Field, ior: float) -> Field:
     return (iris_mm * (at_pupil + (at_root - at_pupil) * outward - 1)).astype(np.float32)
 
 
-def _limbus_rad(anatomy: Anatomy, shape: Ellipsoid) -> float:
+def limbus_rad(anatomy: Anatomy, shape: Ellipsoid) -> float:
     return float(np.arccos((anatomy.limbus_z_mm - shape.centre_z_mm) / shape.radii_mm[2]))
 
 
@@ -130,7 +131,7 @@ def _flat(radii_mm: Field, z_mm: float) -> Field:
     return np.dstack([radii_mm[:, None, None] * _CIRCLE, np.full((len(radii_mm), _SEGMENTS), z_mm)])
 
 
-def _rings(shape: Ellipsoid, polar_rad: Field) -> tuple[Field, Field]:
+def rings(shape: Ellipsoid, polar_rad: Field) -> tuple[Field, Field]:
     """Points and unit normals, each (rings, segments, 3)."""
     unit = _flat(np.sin(polar_rad), 0)
     unit[..., 2] = np.cos(polar_rad)[:, None]
@@ -139,9 +140,9 @@ def _rings(shape: Ellipsoid, polar_rad: Field) -> tuple[Field, Field]:
     return unit * shape.radii_mm + (0, 0, shape.centre_z_mm), normals
 
 
-def _stitch(points: Field, normals: Field, uvs: Field) -> Surface:
+def stitch(points: Field, normals: Field, uvs: Field) -> Surface:
     """Join each ring to the next. A ring that is one point becomes a fan."""
-    index = np.arange(len(points) * _SEGMENTS).reshape(-1, _SEGMENTS)
+    index = np.arange(points.size // 3).reshape(points.shape[:2])
     # The back pole keeps its copies, since each has its own place on the rim of the map.
     if np.ptp(uvs[0], axis=0).max() < 1e-9:
         index[0] = 0

@@ -141,6 +141,9 @@ KEYS: dict[str, tuple[Rule, Any]] = {
     "procedural_iris": (_FLAG, False),
     "subframes": (_FLAG, False),
     "bake": (_FLAG, False),
+    "light_eyes": (_FLAG, False),
+    "clips": (_FLAG, False),
+    "loop": (_FLAG, False),
     "signal": (one_of([*map(str, Signal)]), "eye"),
     "time_limit_s": (_POSITIVE, 3600.0),
     "retries": (whole(0, 10), 1),
@@ -269,13 +272,18 @@ class _Reader:
     def _check_needs(self, own: dict[str, Any], settings: dict[str, Any], place: str) -> None:
         """A default may go unused, but a shot's own key that does nothing is a mistake."""
         needs = {
-            "eyes": (settings["eyes"] is not None, ("procedural_iris", *EYE_DIALS)),
+            "eyes": (settings["eyes"] is not None, ("procedural_iris", "light_eyes", *EYE_DIALS)),
+            '"glb" or "fbx" in outputs': (_exports(settings), ("clips",)),
+            "clips": (settings["clips"], ("loop",)),
             "gaze": (settings["gaze"], READING),
             "dialogue": (settings["dialogue"], ("speakers",)),
             '"frames" or "mp4" in outputs': (_renders(settings), vars(View())),
         }
         if settings["gaze"] and settings["dialogue"]:
             self.mistakes.add(place, "It has both gaze and dialogue. Set one of them to false.")
+        if settings["clips"] and _exports(settings):
+            for key in (key for key in ("gaze", "dialogue", "frames") if settings[key]):
+                self.mistakes.add(place, f"It has both clips and {key}. Set one of them to false.")
         for needed, (present, keys) in needs.items():
             for key in (key for key in keys if own.get(key) and not present):
                 self.mistakes.add(place, f"{key} does nothing without {needed}.")
@@ -327,13 +335,16 @@ class _Reader:
                 dialogue = dialogue_of(settings["dialogue"], self._locate)
         if isinstance(head, bool):
             head = 0.0 if settings["dialogue"] and not head else None
+        clips, has_eyes = settings["clips"] and _exports(settings), settings["eyes"] is not None
         return Direction(
             characters=settings["characters"] or (),
             choices=choices,
-            procedural_iris=settings["procedural_iris"] and settings["eyes"] is not None,
+            **{key: settings[key] and has_eyes for key in ("procedural_iris", "light_eyes")},
+            clips=clips,
+            loop=clips and settings["loop"],
             **{key: settings[key] for key in ("seed", "signal", "frames", "subframes", "bake")},
             eyes=settings["eyes"],
-            **{key: settings[key] for key in EYE_DIALS if settings["eyes"] is not None},
+            **{key: settings[key] for key in EYE_DIALS if has_eyes},
             head=head,
             dialogue=dialogue,
             speakers=settings["speakers"] if settings["dialogue"] else None,
@@ -379,6 +390,10 @@ def _recording(path: Path, settings: dict[str, Any]) -> GazeFile:
     return GazeFile(
         path, Options(columns or "", Screen(*screen), sample_rate), settings["head"] is not False
     )
+
+
+def _exports(settings: dict[str, Any]) -> bool:
+    return not {"glb", "fbx"}.isdisjoint(settings["outputs"])
 
 
 def _renders(settings: dict[str, Any]) -> bool:

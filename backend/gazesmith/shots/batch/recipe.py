@@ -28,12 +28,8 @@ Digests = dict[str, str | None]  # of files, by path from the output folder
 _IRIS = "iris weights"
 _MODEL_SUFFIXES = (".safetensors", ".json", ".npz", ".toml")
 _SHORT = 12
-_ONLY_IF_SET = (
-    *EYE_DIALS,
-    "head",
-    "dialogue",
-    "speakers",
-)  # so that a receipt from before them still fits
+# These are left out unless they are set, so that a receipt from before them still fits.
+_ONLY_IF_SET = (*EYE_DIALS, "light_eyes", "head", "dialogue", "speakers", "clips", "loop")
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,9 @@ def recipe_of(
     settings |= {"scene": relative(shot.scene, base), "gaze": curve_digest}
     if tracks := shot.direction.dialogue:
         settings["dialogue"] = [(name, relative(Path(path), base)) for name, path in tracks]
-    for name in (each for each in _ONLY_IF_SET if settings[each] is None):
+    for name in (
+        each for each in _ONLY_IF_SET if settings[each] is None or settings[each] is False
+    ):
         del settings[name]
     draws_irises = shot.direction.eyes is not None and not shot.direction.procedural_iris
     return Recipe(

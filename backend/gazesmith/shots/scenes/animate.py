@@ -71,24 +71,23 @@ def animate_scene(
 
     for index, character in enumerate(characters):  # first, as each allows for its partner's head
         _direct(character, wanted, index)
+    exports = [Path(each) for each in outputs if Path(each).suffix.lower() != ".blend"]
+    is_layered = not wanted.clips or staged_path or len(exports) < len(outputs)
     performed = []
     for index, character in enumerate(characters):
-        fitted = None
-        if wanted.eyes is not None:
-            progress = partial(report, f"Making eyes for {character.name}")
-            seed = (wanted.eyes + index) % 2**31
-            given = {name: getattr(wanted, name) for name in ("procedural_iris", *EYE_DIALS)}
-            given = {name: value for name, value in given.items() if value is not None}
-            fitted = api.replace_eyes(character, seed=seed, progress=progress, **given)
-        progress = partial(report, f"Performing {character.name}")
-        life = api.add_life(character, gaze=gaze, signal=wanted.signal, progress=progress)
+        fitted, life = _replace_eyes(report, character, wanted, index), None
+        if is_layered:
+            progress = partial(report, f"Performing {character.name}")
+            life = api.add_life(character, gaze=gaze, signal=wanted.signal, progress=progress)
         performed.append(describe(character, life, fitted))
+    if wanted.clips:  # before a bake, which would add actions
+        _export_clips(report, exports, characters, wanted, performed)
     notes += [*_warnings(), *filter(None, [session.greet().fallback])]
 
     frames = wanted.frames or (scene.frame_start, scene.frame_end)
     face = measure_face(scene, characters[0], *frames) if staged_path else None
     for character, result in zip(characters, performed, strict=True):
-        if wanted.bake:
+        if wanted.bake and is_layered:
             report(f"Baking {character.name}", 0.0)
             result["summary"].append(api.bake(character).summary)
 
@@ -98,7 +97,7 @@ def animate_scene(
             for character in characters:
                 _relink_files(api.settings(character), output.parent)
             save_blend(output)
-        else:
+        elif not wanted.clips:
             api.export(output)
     if staged_path and face:
         session.stop()  # the render may need its memory
@@ -114,24 +113,63 @@ def animate_scene(
     return Outcome(characters=performed, notes=notes, frames=frames, fps=fps, sound=sound)
 
 
+def _replace_eyes(
+    report: Report, character: Any, wanted: Direction, index: int
+) -> api.Fitted | None:
+    if wanted.eyes is None:
+        return None
+    given = {name: getattr(wanted, name) for name in ("procedural_iris", *EYE_DIALS)}
+    return api.replace_eyes(
+        character,
+        seed=(wanted.eyes + index) % 2**31,
+        light=wanted.light_eyes,
+        progress=partial(report, f"Making eyes for {character.name}"),
+        **{name: value for name, value in given.items() if value is not None},
+    )
+
+
+def _export_clips(
+    report: Report,
+    paths: list[Path],
+    characters: list[Any],
+    wanted: Direction,
+    performed: list[Performed],
+) -> None:
+    """Write each file, and add what it holds to `performed`."""
+    exported = []
+    for path in paths:
+        exported = api.export(
+            path,
+            clips=True,
+            loop=wanted.loop,
+            characters=characters,
+            signal=wanted.signal,
+            progress=partial(report, "Performing the clips"),
+        )
+    for result, own in zip(performed, exported, strict=False):
+        kind = "loops" if wanted.loop else "clips"
+        result["summary"].append(f"{kind} {own.summary}, with {', '.join(own.moved)}")
+        result["controls"] = own.found
+        result["notes"] = list(dict.fromkeys([*result["notes"], *own.notes]))
+        result["made_by"] = own.made_by | result["made_by"]
+
+
 def start_addon() -> None:
     """Register the add-on's settings, and let its backend load while the scene does."""
     register()
     session.start_early()
 
 
-def describe(character: Any, life: api.Report, fitted: api.Fitted | None) -> Performed:
-    performed = Performed(
-        name=character.name,
-        controls=api.status(character).found,
-        summary=[f"moved {life.summary.removeprefix(f'{character.name}: ')}"],
-        notes=list(life.notes),
-        made_by=life.made_by,
-    )
+def describe(character: Any, life: api.Report | None, fitted: api.Fitted | None) -> Performed:
+    found = api.status(character).found
+    performed = Performed(name=character.name, controls=found, summary=[], notes=[], made_by={})
+    if life:
+        performed["summary"] = [f"moved {life.summary.removeprefix(f'{character.name}: ')}"]
+        performed["notes"], performed["made_by"] = list(life.notes), life.made_by
     if fitted:
         performed["summary"].insert(0, f"fitted {fitted.summary}")
         performed["notes"] += fitted.notes
-        performed["made_by"] = life.made_by | fitted.made_by
+        performed["made_by"] = performed["made_by"] | fitted.made_by
     return performed
 
 

@@ -48,6 +48,9 @@ class Direction:
     redness: float | None = None
     wetness: float | None = None
     trim: str | None = None
+    light_eyes: bool = False
+    clips: bool = False  # in a .glb or an .fbx, one for each action
+    loop: bool = False
     head: float | None = None
     # Files, each after its character's name or after "". With no files, the scene's own sound.
     dialogue: tuple[tuple[str, str], ...] | None = None

@@ -51,6 +51,8 @@ def give_trim(
         return Trimmed(notes=["No lids lie on the eyeballs, so there is no tear line."])
 
     trimmed = _share_out(socket.pieces, margin, give_way=choice == "auto")
+    if fitted.is_light and choice == "auto":  # which still needs an opaque film out of its way
+        trimmed.parts = []
     rng = np.random.default_rng([eyes.seed, nasal + 1])
     every = {
         SHADOW: sheets.lid_shadow(margin),
