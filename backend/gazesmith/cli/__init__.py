@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 
 for _command, _summary in (
-    (shots.demo, "Render a fox before and after, with no data needed."),
+    (shots.demo, "Render a dialogue before and after, with no data needed."),
     (shots.animate, "Add life to the characters in a scene."),
     (shots.batch, None),
     (converse.converse, "Act a dialogue: one gaze CSV for each speaker."),

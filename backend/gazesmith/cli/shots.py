@@ -65,20 +65,21 @@ def demo(
     blender: BlenderPath = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Build a character, key a few looks, and render them before and after.
+    """Build two characters, act their dialogue, and render it before and after.
 
-    Writes a .blend, a plot and a clip. Needs no GPU, display or data.
+    Writes a clip with sound, a plot and two .blend files. Needs no GPU, display, data or network.
 
     Example: gazesmith demo -o gazesmith-demo
     """
     from gazesmith.shots.blender import Blender
-    from gazesmith.shots.demo import BLEND, CLIP, PLOT, QUALITIES, make_demo
+    from gazesmith.shots.demo import FILES, QUALITIES, make_demo
 
     with stage_bars() as bars:
         running = Blender(blender, bars.show, device)
-        fox = make_demo(output, QUALITIES[quality], running, seed, overwrite)
-    print(*described(fox), sep="\n")
-    for name in (BLEND, PLOT, CLIP):
+        cast = make_demo(output, QUALITIES[quality], running, seed, overwrite)
+    for character in cast:
+        print(*described(character), sep="\n")
+    for name in FILES:
         print(f"Wrote {output / name}")
 
 

@@ -31,7 +31,7 @@ SOURCE_ROOTS = [Path(package.__file__).parents[1] for package in (gazesmith, gaz
 BUILD_SCENE = """
 import sys, bpy
 sys.path += sys.argv[-3:-1]
-from gazesmith.shots.scenes.demo.film import build_scene
+from gazesmith.shots.scenes.demo.solo import build_scene
 build_scene()
 bpy.ops.wm.save_as_mainfile(filepath=sys.argv[-1])
 """

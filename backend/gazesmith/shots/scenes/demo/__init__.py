@@ -1,1 +1,1 @@
-"""The demo: a fox cub built in code, a few keyed looks, and the frames of its clip."""
+"""The demo: a fox cub and a badger built in code, their scene, and the frames of its clip."""

@@ -1,7 +1,8 @@
-"""The fox's paint and the materials of its fur and eyes, clean at a few samples a pixel.
+"""The puppets' paint and the materials of their fur and eyes, clean at a few samples a pixel.
 
 The demo must render on a laptop without a denoiser. Cycles is noisy when it chooses among lamps
-or bounces, so there is one lamp, and the materials glow with the light of the sky instead.
+or bounces, so the materials glow with the light that would fall on them, which is twice as quick
+too. The one lamp is for the shadows of the lids on the eyes.
 """
 
 from collections.abc import Callable
@@ -11,22 +12,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gazesmith.shots.scenes import Report
+from gazesmith.shots.scenes.demo import clay
+from gazesmith.shots.scenes.demo.clay import Point, Shape
 from gazesmith.shots.scenes.studio import add_mesh, cleared, new_material
 from gazesmith_blender import api
 from gazesmith_blender.blend.nodes import Nodes
 from gazesmith_blender.eyeballs.mount import PUPIL_KEY
 from gazesmith_blender.protocol.performance import Array
 
-METRES_PER_UNIT = 0.01  # the fox is modelled in centimetres
+METRES_PER_UNIT = 0.01  # the puppets are modelled in centimetres
 
-IRIS_SEED, IRIS_COLOUR, MAP_PX = 7, "central:#1f8a78,#a89a34", 512
-PUPIL = 0.4  # of the way to its widest: a cub's are large
+TO_LAMP = (-0.15, -0.8, 0.55)
+IRIS_SEED, MAP_PX = 7, 512
 
 
 def colour(code: str) -> Array:
     """Linear RGB for an sRGB colour such as "ff8800"."""
     srgb = np.array(list(bytes.fromhex(code))) / 255
     return np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+
+
+CREAM, INK, BLUSH, ICING = map(colour, ("fff0dc", "2a1613", "f59f86", "ff8fbf"))
 
 
 def coat(under: Array, over: Array, cover: Array) -> Array:
@@ -41,6 +47,24 @@ def add_painted(name: str, points: Array, quads: Array, colours: ArrayLike, mate
     paint = part.data.color_attributes.new("Colour", "FLOAT_COLOR", "POINT")
     paint.data.foreach_set("color", rgba.ravel())
     return part
+
+
+def add_clay(
+    whole: Shape,
+    name: str,
+    shape: Shape,
+    colours: Shape,
+    material: Any,
+    low: Point,
+    high: Point,
+    cell: float,
+) -> Any:
+    """The mesh of a shape that lies between two corners, darker where `whole` hides the sky."""
+    vertices, quads = clay.surface(shape, low, high, cell)
+    sky = clay.openness(whole, vertices, clay.normals(shape, vertices))
+    # Light that bounces about in fur turns red, not grey.
+    shade = coat(np.array([0.45, 0.25, 0.2]), np.ones(3), clay.ramp(sky, 0.1, 0.95))
+    return add_painted(name, vertices, quads, colours(vertices) * shade, material)
 
 
 def towards(node: Nodes, vector: Any, direction: ArrayLike, start: float, end: float) -> Any:
@@ -62,34 +86,35 @@ def matte(name: str, viewport_rgb: Array, shine: float = 0.0) -> Any:
     albedo = node("VertexColor", layer_name="Colour")
     normal = node("NewGeometry").outputs["Normal"]
     above = towards(node, normal, (-0.2, -0.3, 1), -1, 1)
-    behind = towards(node, normal, (0.8, 0.55, 0.4), 0.1, 0.9)
+    behind = towards(node, normal, (0.25, 0.8, 0.55), 0.05, 0.9)
     sky = tint(node, above, (0.36, 0.24, 0.2), (0.5, 0.5, 0.56))
-    glow = tint(node, 1, albedo, tint(node, behind, sky, (1.0, 1.3, 1.6), "ADD"), "MULTIPLY")
+    lit = tint(node, towards(node, normal, TO_LAMP, -0.15, 1.1), sky, (0.58, 0.55, 0.49), "ADD")
+    glow = tint(node, 1, albedo, tint(node, behind, lit, (0.8, 1.0, 1.25), "ADD"), "MULTIPLY")
     if shine:
         spot = towards(node, node("TexCoord").outputs["Reflection"], (-0.4, -0.5, 0.8), 0.6, 1.0)
         glow = tint(node, spot, glow, (shine, shine, shine), "ADD")
-    _output(node, node("BsdfDiffuse", {0: albedo}), node("Emission", {0: glow}))
+    node("OutputMaterial", {0: node("Emission", {0: glow})})
     return material
 
 
-def give_real_eyes(fox: Any, report: Report) -> api.Fitted:
+def give_real_eyes(puppet: Any, iris: str, pupil: float, report: Report) -> api.Fitted:
     """Swap the plain balls for generated ones, whose materials are redone to glow as fur does."""
     fitted = api.replace_eyes(
-        fox,
+        puppet,
         seed=IRIS_SEED,
-        color=IRIS_COLOUR,
+        color=iris,
         size_px=MAP_PX,
         redness=0.0,
         trim="none",  # it is a cartoon
         progress=lambda done: report("Making eyes", done),
     )
-    for eyeball in (child for child in fox.children if child.name.startswith("Eyeball")):
+    for eyeball in (child for child in puppet.children if child.name.startswith("Eyeball")):
         eyeball.visible_diffuse = eyeball.visible_glossy = False
-        eyeball.data.shape_keys.key_blocks[PUPIL_KEY].value = PUPIL
-        cornea, sclera, iris = eyeball.data.materials
+        eyeball.data.shape_keys.key_blocks[PUPIL_KEY].value = pupil
+        cornea, white, stroma = eyeball.data.materials
         _shade_cornea(_emptied(cornea))
-        _shade_tissue(sclera, _light_sclera)
-        _shade_tissue(iris, _light_iris)
+        _shade_tissue(white, _light_sclera)
+        _shade_tissue(stroma, _light_iris)
     return fitted
 
 
@@ -139,6 +164,9 @@ def _shade_cornea(node: Nodes) -> None:
     # still while the eye turns beneath them.
     mirror = node("TexCoord").outputs["Reflection"]
     window = towards(node, mirror, (-0.42, -0.76, 0.5), 0.968, 0.978)
+    for side in (-1, 1):  # for eyes that are turned away from that window
+        aside = towards(node, mirror, (0.88 * side, 0.05, 0.47), 0.968, 0.978)
+        window = node("Math", {0: window, 1: aside}, operation="ADD")
     reflector = towards(node, mirror, (0.52, -0.7, -0.48), 0.99, 0.996)
     above = towards(node, mirror, (-0.3, -0.3, 1), 0.2, 0.9)
     sky = tint(node, above, (0, 0, 0), (0.012, 0.02, 0.03))
