@@ -10,14 +10,16 @@ from gazesmith import GazeTrack, enrich
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.angles import head_rotation, to_angles, to_vector
 from gazesmith.gaze.signals import HEAD
+from gazesmith.motion.body.gestures import poses_deg
 from gazesmith.motion.body.head import turn_head
+from gazesmith.motion.body.neck import Neck, follow_deg
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.plan.saccades import plan_saccades
 from gazesmith.motion.plan.style import shipped_style
 from gazesmith.motion.profile.head import measure_head_share
 from gazesmith.motion.profile.store import load_persona, parse_profile, profile_to_json
-from gazesmith_blender.protocol.performance import Event
+from gazesmith_blender.protocol.performance import Event, Range
 
 TIME_S = np.arange(0, 10, 1 / 24)
 STEADY = load_persona("steady")
@@ -50,6 +52,31 @@ def added_by(gaze_deg, **options):
 def test_the_head_takes_a_persons_share(size_deg, share):
     yaw_deg = added_by(looks((2, size_deg, 0)))(2.5)[0]
     assert yaw_deg / size_deg == pytest.approx(share, abs=0.08)
+
+
+def test_a_glance_from_far_aside_takes_the_head_along_at_once():
+    yaw_deg = added_by(looks((-1, 45, 0), (3, 32, 0)))([2.9, 3.45, 5])[:, 0]
+    assert (yaw_deg[1] - yaw_deg[0]) / (yaw_deg[2] - yaw_deg[0]) > 0.65
+
+
+def test_the_head_stays_out_of_darts_about_a_face():
+    face_deg = np.tile([(35.0, 0), (45, 0), (40, -5)], (len(TIME_S), 1, 1))
+    intent = Intent(TIME_S, looks((-1, 40, 0)), dials={"head": np.ones(len(TIME_S))})
+    intent = replace(intent, partner_deg=face_deg, ranges=(Range("contact", -9, blend_s=0),))
+    plan = plan_saccades(intent, shipped_style("listening"), STEADY.habits, Chance(0))
+    neck = Neck.of(intent, plan, STEADY.head_share)
+    assert (np.abs(plan.saccade_step_deg[:, 0]) > 4).sum() > 4
+    assert np.ptp(follow_deg(neck, plan, STEADY.habits, Chance(0))[:, 0]) < 0.7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_speaker_holds_a_pose_for_the_turn_and_then_lets_it_go(seed):
+    pose_deg = poses_deg([(2, 4)], Chance(seed), TIME_S)
+    held_deg = pose_deg[(TIME_S > 2.4) & (TIME_S < 3.6)]
+    assert np.ptp(held_deg, axis=0) == pytest.approx(0)
+    assert abs(held_deg[0, 2]) >= 2
+    assert pose_deg[(TIME_S < 1.7) | (TIME_S > 7.2)] == pytest.approx(0)
+    assert np.abs(np.diff(pose_deg, axis=0)).max() < 1.6
 
 
 def test_the_amount_and_the_persona_scale_the_share():

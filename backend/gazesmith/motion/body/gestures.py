@@ -1,11 +1,13 @@
-"""What the head does besides looking: it sways, nods, and marks stressed words with beats."""
+"""What the head does besides looking: it sways, takes a pose for each phrase, nods and beats."""
 
 import zlib
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import betainc
 
 from gazesmith.gaze.track import Array, samples_in
 from gazesmith.motion.chance import Chance
@@ -20,6 +22,12 @@ POSTURE_DEG = {0.35: (0.6, 0.5, 0.6)}
 FIDGET_DEG = {1.3: (0.24, 0.26, 0.18), 4.0: (0.035, 0.05, 0.03)}
 SPEECH_DEG = {1.1: (1.0, 0.8, 0.9), 3.5: (0.22, 0.4, 0.15)}
 BREATH_HZ, BREATH_DEG = 0.25, 0.2
+
+# People shift the head's posture as they start to speak, and between phrases. Set by eye.
+TILT_DEG, LIFT_DEG, ASIDE_DEG = (2.0, 5.5), 2.2, 1.5
+POSE_LEAD_S, POSE_MOVE_S = 0.3, 0.65  # it sets out with the breath before the words
+PHRASE_S, SHORTEST_POSE_S = 1.9, 0.7
+WAITS_S = 2.5  # for an answer, in the pose that ended the turn
 
 NOD_DEG, NOD_S = 5.0, (0.3, 0.28)  # its length is the first, and the second for each dip
 NOD_FADE = 0.68  # each dip, of the one before it
@@ -47,6 +55,49 @@ def sway_deg(habits: Habits, chance: Chance, time_s: Array, speaking: Array) -> 
     breaths = BREATH_HZ * time_s + 0.3 * chance.wave("breath", 0.1, time_s)
     head_deg[:, 1] += BREATH_DEG * np.sin(2 * np.pi * breaths)
     return among_readers(habits.drift_deg_s, TYPICAL.drift_deg_s) * head_deg
+
+
+def poses_deg(turns_s: list[tuple[float, float]], chance: Chance, time_s: Array) -> Array:
+    """Yaw, pitch and roll, (n, 3), of one who speaks in these spans. Each pose is held.
+
+    The chin lifts as a turn opens and sinks as it goes on, and each phrase has another tilt.
+    """
+    moves: list[tuple[float, Array]] = []
+    for span_s in sorted(turns_s):
+        poses = _poses(span_s, chance)
+        while moves and moves[-1][0] > poses[0][0]:  # a new turn cuts the wait short
+            moves.pop()
+        moves += poses
+    moving_deg, held_deg = np.zeros((2, len(time_s) + 1, 3))
+    last_deg = np.zeros(3)
+    for (start_s, pose_deg), (next_s, _) in pairwise([*moves, (np.inf, last_deg)]):
+        if next_s - start_s < SHORTEST_POSE_S:
+            continue
+        first, stop = np.searchsorted(time_s, (start_s, start_s + POSE_MOVE_S))
+        gone = betainc(3, 4, ((time_s[first:stop] - start_s) / POSE_MOVE_S).clip(0, 1))
+        moving_deg[first:stop] += np.outer(gone, pose_deg - last_deg)
+        held_deg[stop] += pose_deg - last_deg
+        last_deg = pose_deg
+    return (moving_deg + held_deg.cumsum(axis=0))[:-1]
+
+
+def _poses(span_s: tuple[float, float], chance: Chance) -> list[tuple[float, Array]]:
+    """When one turn's poses set out: one for each phrase, one to wait in, and rest."""
+    start_s, end_s = span_s
+    count = max(round((end_s - start_s) / PHRASE_S), 1)
+    keys = round(start_s * 1000) * 4096 + np.arange(count + 1)
+    side, tilt, aside, late = (chance.uniform(f"pose {name}", keys) for name in range(4))
+    late = np.r_[0, 0.5 * late[1:-1] - 0.25, 0]
+    at_s = start_s - POSE_LEAD_S + (np.arange(count + 1) + late) * (end_s - start_s) / count
+    sides = np.cumprod(np.where(side < np.r_[0.5, [0.8] * count], -1, 1))
+    pose_deg = np.column_stack(
+        [
+            ASIDE_DEG * (2 * aside - 1),
+            LIFT_DEG * np.linspace(1, -0.6, count + 1),
+            sides * np.interp(tilt, (0, 1), TILT_DEG),
+        ]
+    )
+    return [*zip(at_s.tolist(), pose_deg, strict=True), (end_s + WAITS_S, np.zeros(3))]
 
 
 def gestures_deg(events: Iterable[Event], chance: Chance, time_s: Array) -> Array:

@@ -12,12 +12,14 @@ from scipy.spatial.transform import Rotation
 from gazesmith.gaze.angles import head_rotation, to_angles, to_vector
 from gazesmith.gaze.signals import HEAD
 from gazesmith.gaze.track import Array, interpolate
-from gazesmith.motion.body.gestures import GESTURES, gestures_deg, sway_deg
+from gazesmith.motion.body.gestures import GESTURES, gestures_deg, poses_deg, sway_deg
 from gazesmith.motion.body.neck import STRIDE, Neck, follow_deg
 from gazesmith.motion.chance import Chance
-from gazesmith.motion.intent import Intent
+from gazesmith.motion.intent import Intent, span_s
 from gazesmith.motion.plan.saccades import Plan
 from gazesmith.motion.profile.store import Profile
+
+LONGEST_TURN_S = 120.0
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,18 @@ def turn_head(intent: Intent, plan: Plan, profile: Profile, chance: Chance) -> H
     time_s, habits = neck.time_s, profile.habits
     head_deg = follow_deg(neck, plan, habits, chance) + gestures_deg(gestures, chance, time_s)
     head_deg += neck.amount * sway_deg(habits, chance, time_s, intent.weight("speaking", time_s))
+    head_deg += neck.amount * poses_deg(_speaking_s(intent), chance, time_s)
     head_deg[:, :2] = head_deg[:, :2].clip(*neck.room_deg)
     head_deg = CubicSpline(time_s, head_deg)(plan.time_s)
     resting_deg = interpolate(plan.time_s, time_s, neck.resting_deg(plan.line_deg[::STRIDE]))
     return Head(_channels(head_deg), head_rotation(head_deg), resting_deg)
+
+
+def _speaking_s(intent: Intent) -> list[tuple[float, float]]:
+    """The character's turns, as far as they bear on the shot: a range need never end."""
+    first_s, last_s = intent.time_s[[0, -1]] + (-LONGEST_TURN_S, LONGEST_TURN_S)
+    spans_s = [span_s(note) for note in intent.ranges if note.kind == "speaking"]
+    return [(max(a, first_s), min(b, last_s)) for a, b in spans_s if a < last_s and b > first_s]
 
 
 def _channels(head_deg: Array) -> dict[str, Array]:

@@ -77,6 +77,10 @@ class Neck:
             intent.reach_deg,
         )
 
+    @property
+    def spare_deg(self) -> Array:
+        return (MOST_SPARE * self.eyes_deg).clip(-SPARE_DEG, SPARE_DEG)
+
     def wanted_deg(self, sight_deg: Array, rows: Indices | slice) -> Array:
         """Where the person would hold their head on their body, for looks at these times."""
         in_body_deg = sight_deg + self.keyed_deg[rows]
@@ -92,7 +96,7 @@ class Neck:
 
     def reaching_deg(self, turn_deg: Array, sight_deg: Array, rows: Indices | slice) -> Array:
         """The nearest turns to these with which the eyes hold their looks in comfort."""
-        low_deg, high_deg = self.eyes_deg - (MOST_SPARE * self.eyes_deg).clip(-SPARE_DEG, SPARE_DEG)
+        low_deg, high_deg = self.eyes_deg - self.spare_deg
         needed_deg = np.clip(turn_deg, sight_deg - high_deg, sight_deg - low_deg)
         return np.clip(needed_deg, *self.helps_deg[:, rows])
 
@@ -110,8 +114,11 @@ class _Turns:
 
 def follow_deg(neck: Neck, plan: Plan, habits: Habits, chance: Chance) -> Array:
     """Yaw, pitch and roll, (n, 3), as the head goes along with shifts, glances and pursuit."""
-    time_s, steps_deg = neck.time_s, plan.saccade_step_deg
-    totals_deg = np.cumsum(np.vstack([np.zeros(2), steps_deg]), axis=0)
+    time_s = neck.time_s
+    totals_deg = np.cumsum(np.vstack([np.zeros(2), plan.saccade_step_deg]), axis=0)
+    # The eyes scan a face by themselves, as far as they have room to spare.
+    totals_deg -= plan.scan_deg.clip(*neck.spare_deg)
+    steps_deg = np.diff(totals_deg, axis=0)
     smooth_deg = plan.smooth_deg[::STRIDE]
     sight_deg = smooth_deg + totals_deg[np.searchsorted(plan.saccade_time_s, time_s, side="right")]
 
@@ -140,6 +147,11 @@ def _turns(neck: Neck, shift_s: Array, from_deg: Array, steps_deg: Array, chance
     share *= 1 + 0.04 * _varied(chance, "head share", shift_s)
     unkeyed_deg = neck.wanted_deg(to_deg, rows) - neck.wanted_deg(from_deg, rows)
     beyond_deg = share[:, None] * steps_deg * (1, PITCH_SHARE) - unkeyed_deg
+    # Far aside, a small shift moves the head's resting place by more than one from straight ahead.
+    # That part goes with the eyes, or the head would drift after them a second late.
+    along = (unkeyed_deg * steps_deg).sum(axis=1) / size_deg**2
+    prompt = along - np.maximum(held_share(size_deg, neck.head_share), share)
+    beyond_deg += prompt.clip(0)[:, None] * steps_deg
     overshoot = (beyond_deg * steps_deg).sum(axis=1) / size_deg**2
     beyond_deg -= np.maximum(overshoot - MOST_OVERSHOOT, 0)[:, None] * steps_deg
     # Of a turn that the dial or the animator's keys leave us only a part of, it is that part.

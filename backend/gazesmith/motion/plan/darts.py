@@ -35,6 +35,7 @@ class Dart:
     start_s: float
     stop_s: float
     offset_deg: Array
+    scans: bool = False  # it is a small one about a face, which the head takes no part in
 
     def follows(self, last: "Dart") -> bool:
         """Whether both are pieces of one dart, with no break between them."""
@@ -143,8 +144,9 @@ class _Stream:
         offsets_deg[~self._wanted(slots, at_s)] = 0  # the amount fell meanwhile
 
         darts: list[Dart] = []
+        scans = self.name == "dart" and self.face_deg is not None
         for (place, leg), offset_deg in zip(legs, offsets_deg, strict=True):
-            dart = Dart(event_id(self.name, due[place][0]), *leg, offset_deg)
+            dart = Dart(event_id(self.name, due[place][0]), *leg, offset_deg, scans)
             is_next_leg = darts and dart.follows(darts[-1])
             if is_next_leg and np.abs(darts[-1].offset_deg - offset_deg).max() < 1e-6:
                 darts[-1] = replace(darts[-1], stop_s=dart.stop_s)

@@ -51,8 +51,8 @@ INWARD_FROM_DEG = 15.0  # from a partner this far aside, most looks go back towa
 PAUSE_BLINK_SHARE, ECHO_BLINK_SHARE = 0.55, 0.45  # of the pauses: the speaker's, then a listener's
 ECHO_S = (0.25, 0.5)
 NOD_SHARE, NOD_APART_S, NOD_HZ = 0.45, 3.0, (2.6, 3.6)
-BEAT_APART_S, BEAT_S, BEAT_PEAK = 0.75, (0.4, 0.6), 0.4
-BEAT_DEG = (1.3, 4.5)
+BEAT_APART_S, BEAT_S, BEAT_PEAK = 0.6, (0.4, 0.6), 0.4
+BEAT_DEG = (2.0, 5.5)
 PHRASE_S, STRESS_HZ = 2.2, 0.8  # for turns whose sound is not known
 
 
@@ -126,7 +126,9 @@ class _Actor:
             if not (self._has_floor(time_s) or self._has_floor(time_s + 1.0))
         ]
         for time_s in _spaced([*murmurs_s, *agreeing_s], NOD_APART_S):
-            count = 1 + int(2.4 * self._draw("nod count", time_s))
+            # One nod hands the floor over. More would be agreeing with oneself.
+            most = 0.0 if self._has_floor(time_s - 0.4) else 2.4
+            count = 1 + int(most * self._draw("nod count", time_s))
             # One nod alone is slow and deep.
             duration_s = max(count / self._between("nod pace", time_s, NOD_HZ), 0.6)
             size_deg = self._between("nod size", time_s, (3.0, 6.0)) / count**0.4
@@ -139,7 +141,7 @@ class _Actor:
             stress
             for floor in filter(self._is_mine, self._floors)
             for stress in self._stresses(floor)
-            if self._draw("beat", stress.time_s) < 0.55 + stress.strength / 2
+            if self._draw("beat", stress.time_s) < 0.75 + stress.strength / 2
         ]
         strengths = {each.time_s: each.strength for each in stresses}
         for time_s in _spaced(sorted(strengths, key=lambda s: -strengths[s]), BEAT_APART_S):

@@ -44,6 +44,7 @@ class Plan:
     smooth_deg: Array  # where the eyes are before any saccade is added
     saccade_time_s: Array
     saccade_step_deg: Array
+    scan_deg: Array  # before the first saccade and after each: how far darts about a face have gone
     events: tuple[Event, ...]
 
 
@@ -53,8 +54,9 @@ class _Saccades:
     def __init__(self) -> None:
         self.time_s: list[float] = []
         self.step_deg: list[Array] = []
+        self.scan_deg: list[Array] = []  # the part of each step that scans a face
 
-    def add(self, time_s: float, step_deg: Array, pause_s: float) -> bool:
+    def add(self, time_s: float, step_deg: Array, pause_s: float, scans: bool = False) -> bool:
         """Returns whether the step became a saccade of its own."""
         place = bisect.bisect(self.time_s, time_s)
         beside = [index for index in (place - 1, place) if 0 <= index < len(self.time_s)]
@@ -65,9 +67,11 @@ class _Saccades:
             sizes_deg = np.linalg.norm([self.step_deg[index], step_deg], axis=1)
             if apart_s < typical_duration_s(sizes_deg).mean():
                 self.step_deg[index] = self.step_deg[index] + step_deg
+                self.scan_deg[index] = self.scan_deg[index] + scans * step_deg
                 return False
         self.time_s.insert(place, time_s)
         self.step_deg.insert(place, step_deg)
+        self.scan_deg.insert(place, scans * step_deg)
         return True
 
 
@@ -92,9 +96,9 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
     keyed_s = np.empty(0) if chooses else line.shift_time_s
     darts = plan_darts(intent, style, habits, chance, grid_s, line_deg, keyed_s)
     for dart in darts:
-        saccades.add(dart.start_s, dart.offset_deg, PAUSE_S)
+        saccades.add(dart.start_s, dart.offset_deg, PAUSE_S, dart.scans)
     for dart in darts:
-        saccades.add(dart.stop_s, -dart.offset_deg, PAUSE_S)
+        saccades.add(dart.stop_s, -dart.offset_deg, PAUSE_S, dart.scans)
 
     lag_deg, catch_ups = _pursuit_lag(line, grid_s, intent, chance)
     for time_s, step_deg in [*catch_ups, *_microsaccades(intent, style, habits, chance, grid_s)]:
@@ -107,7 +111,9 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
     smooth_deg = line.smooth_deg + lag_deg + steps_deg[early].sum(axis=0)
     due = ~early & (times_s < grid_s[-1] - MARGIN_S / 4) & (np.abs(steps_deg).max(axis=1) > 1e-9)
     events += dart_events(darts, float(intent.time_s[0]))
-    return Plan(grid_s, line_deg, smooth_deg, times_s[due], steps_deg[due], tuple(events))
+    scans_deg = np.reshape(saccades.scan_deg, (-1, 2))
+    scan_deg = np.cumsum([scans_deg[early].sum(axis=0), *scans_deg[due]], axis=0)
+    return Plan(grid_s, line_deg, smooth_deg, times_s[due], steps_deg[due], scan_deg, tuple(events))
 
 
 def _grid_s(intent: Intent) -> Array:
