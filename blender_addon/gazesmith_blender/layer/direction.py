@@ -36,6 +36,10 @@ class _Sight:
     points: Array  # (3, 3)
     rig: Rig | None = None  # of a character
 
+    def placed(self, world: Array) -> Array:
+        """Its points (N, 3, 3), for its joint's frames (N, 4, 4)."""
+        return self.points @ geometry.transposed(world[:, :3, :3]) + world[:, None, :3, 3]
+
 
 class Direction:
     """Made when a job begins. Probe, then sample, then put it onto the shot."""
@@ -103,14 +107,22 @@ class Direction:
         dials = facing.facing_dials(object_named(rig.character), scene)
         head_axes = geometry.rotation(geometry.rotation_vector(samples.head_wxyz))
         middle = samples.eyes_world.mean(axis=1)
+        tracks: dict[Joint, Array] = {}
+        if self._sights:
+            tracks = yield from sample_joints(scene, self.joints, samples.frames)
+        faces = {
+            sight.name: sight.placed(tracks[sight.joint])[:, :2].mean(axis=1)
+            for sight in self._sights.values()
+        }
 
         def target(sight: _Sight, world: Array) -> Target:
             if sight.rig and sight.name in dials:
                 heads = world @ sight.rig.head_matrix
-                heads = facing.turned(dials[sight.name], scene, samples.frames, heads, middle)
+                other, origin = object_named(sight.name), self._request.origin
+                place = facing.watched(other, scene, origin, samples.frames, middle, faces)
+                heads = facing.turned(dials[sight.name], scene, samples.frames, heads, place)
                 world = heads @ np.linalg.inv(sight.rig.head_matrix)
-            points = sight.points @ geometry.transposed(world[:, :3, :3]) + world[:, None, :3, 3]
-            towards = points - middle[:, None]
+            towards = sight.placed(world) - middle[:, None]
             distance = geometry.length(towards[:, :2].mean(axis=1)).clip(min=1e-6)
             return Target(geometry.direction_deg(towards @ head_axes), distance)
 
@@ -119,9 +131,7 @@ class Direction:
             face = target(sight, samples.tracks[partner.head])
             distance = samples.distance if self._request.has_focus else face.distance_m
             self._samples = replace(samples, partner_deg=face.face_deg, distance=distance)
-        if self._sights:
-            tracks = yield from sample_joints(scene, self.joints, samples.frames)
-            self._targets = {n: target(s, tracks[s.joint]) for n, s in self._sights.items()}
+        self._targets = {n: target(s, tracks[s.joint]) for n, s in self._sights.items()}
 
     def onto(self, shot: Shot, reach_deg: Array) -> tuple[Shot, list[str]]:
         """The shot with its notes, and what the user should know about them."""

@@ -1,4 +1,4 @@
-"""Two characters who look at each other: each aims at where the other's Head amount puts its face.
+"""Characters who look at each other: each aims at where the other's Head amount puts its face.
 
 That place is foreseen, and not read from the other's layer, so the order in which they are given
 life does not matter.
@@ -12,18 +12,19 @@ from ..protocol.performance import HEAD_LIMITS_DEG, Array
 from ..rig import geometry
 from ..rig.find import character_of
 from ..rig.turning import PIVOT
-from . import store, turns
+from . import sound, store, turns
 from .fingerprint import digest
 from .sampling import sample_dials
 
 # How far a typical person turns their head, for a look that is held so far aside.
 _ASIDE_DEG, _TURN_DEG = (0, 10, 20, 40, 75, 100), (0, 1, 7, 24, 54, HEAD_LIMITS_DEG[1])
+_TURN_S = 0.5
 
 
 def facing_dials(character: Object, scene: Scene) -> dict[str, Object]:
-    """By name, the dials of those who turn their heads to this character as it looks at them."""
+    """By name, the dials of those who turn their heads as this character looks at them."""
     cast = {obj for _, obj in turns.cast_of(scene) if obj}
-    others = cast - {character} if len(cast) == 2 and character in cast else set()
+    others = cast - {character} if character in cast else set()
     partner = character_of(character.gazesmith.partner)
     if partner and partner not in cast and character_of(partner.gazesmith.partner) == character:
         others.add(partner)
@@ -33,9 +34,31 @@ def facing_dials(character: Object, scene: Scene) -> dict[str, Object]:
 
 
 def facing_digest(character: Object, scene: Scene) -> str:
-    """Of their Head amounts. Empty if there is nobody."""
-    amounts = sorted(map(_head_keys, facing_dials(character, scene).values()))
-    return digest(amounts) if amounts else ""
+    """Of their Head amounts, and of the seeds that choose among several faces. Empty for nobody."""
+    dials = facing_dials(character, scene)
+    amounts = sorted(map(_head_keys, dials.values()))
+    cast = [obj for _, obj in turns.cast_of(scene) if obj]
+    seeds = [obj.gazesmith.seed for obj in cast if obj.name in dials and len(cast) > 2]
+    return digest([*amounts, *seeds]) if amounts else ""
+
+
+def watched(
+    other: Object, scene: Scene, origin: int, frames: Array, own: Array, faces: dict[str, Array]
+) -> Array:
+    """The place (N, 3) that another's head is turned to: one of `faces` by name, or else `own`."""
+    part = turns.part(other, scene, origin)
+    turn_frames = _TURN_S * sound.fps_of(scene)
+
+    def turned_since(frame: float) -> Array:
+        done = np.clip((frames - frame) / turn_frames, 0, 1)
+        return done * done * (3 - 2 * done)
+
+    place = own.copy()
+    for first, last, target in turns.looks(part, scene, origin, other.gazesmith.seed):
+        if target.name in faces:
+            share = turned_since(first) - (0 if last is None else turned_since(last + 1))
+            place += share[:, None] * (faces[target.name] - own)
+    return place
 
 
 def _head_keys(empty: Object) -> list[tuple[float, float]]:

@@ -204,6 +204,19 @@ def test_two_who_turn_to_each_other_meet_each_others_eyes():
         assert missed_deg(one, lambda other=other: eye_places(other).mean(axis=0)) < 1
 
 
+def test_a_listener_allows_for_the_speakers_turn_to_a_third():
+    ada, bo, cy = person(), person("Bo", location=beside(0, 1)), person("Cy", location=(2, -0.5, 0))
+    bo.root.rotation_euler.z = math.pi
+    for each in (ada, bo, cy):
+        api.settings(each.root).style = "faithful"
+        api.dials(each.root).darts = 0
+    spoken = (cy, -60, -20), (bo, -10, 60), (cy, 70, 99), (ada, 110, 140)
+    api.set_turns(api.SpokenTurn(each.root, *frames) for each, *frames in spoken)
+    api.act_dialogue()
+    assert np.abs(yaw_deg(bo, (25, 40))).min() > 40
+    assert missed_deg(ada, lambda: eye_places(bo).mean(axis=0), (25, 40)) < 1.5
+
+
 def test_a_keyed_dial_and_a_frame_range_bring_the_head_in_gently(scene):
     ada, bo = person(), build_character("Bo", location=beside(40, 2))
     scene.frame_end = 120
