@@ -36,7 +36,7 @@ RECIPES = {
     Model.blink: ("motion.blink", 0),
     Model.pose: ("capture.pose", 6500),
     Model.segmenter: ("capture.segmenter", 9500),
-    Model.controleye_frames: ("controleye.frames", 18_000),
+    Model.controleye_frames: ("controleye.frames", 8500),
     Model.controleye_iris: ("controleye.irises", 3500),
 }
 PAPER_RECIPES = {

@@ -74,7 +74,10 @@ class _Block(nn.Module):
 
     def forward(self, features: Tensor, look: Tensor) -> Tensor:
         scale, shift = self.modulation(look)[..., None, None].chunk(2, dim=1)
-        hidden = torch.addcmul(shift, self.first(functional.leaky_relu(features, 0.2)), 1 + scale)
+        hidden = self.first(functional.leaky_relu(features, 0.2))
+        # Each pixel by itself. Without this the blocks' gains multiply, and training diverges.
+        length = torch.linalg.vector_norm(hidden, dim=1, keepdim=True) / hidden.shape[1] ** 0.5
+        hidden = torch.addcmul(shift, hidden / (length + 1), 1 + scale.tanh())
         return features + self.second(functional.leaky_relu(hidden, 0.2))
 
 

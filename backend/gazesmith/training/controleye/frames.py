@@ -41,12 +41,12 @@ class Trainee(nn.Module):
     def __init__(self, photographs: int) -> None:
         super().__init__()
         self.translator, self.critic = Translator(), Critic()
-        self.raw_looks = nn.Parameter(0.05 * torch.randn(photographs, LOOK_NUMBERS))
+        self.raw_looks = nn.Parameter(0.15 * torch.randn(photographs, LOOK_NUMBERS))
 
     def looks(self) -> Tensor:
         """One for each photograph. Together they are spread as seeds' looks are."""
         centred = self.raw_looks - self.raw_looks.mean(0)
-        return centred / (centred.square().mean(0) + 1e-9).sqrt()
+        return (centred / (centred.square().mean(0) + 1e-9).sqrt()).clamp(-2.5, 2.5)
 
 
 def train(run: Run) -> None:
@@ -90,7 +90,7 @@ def _train_translator(run: Run, backbone: Backbone, pairs: list[list[Pair]]) -> 
 
     fit(
         trainee, loss_of, review, run,
-        name=NAME, batch=_BATCH, learning_rate=6e-4, weight_decay=0.0, momentum=0.5,
+        name=NAME, batch=_BATCH, learning_rate=5e-4, weight_decay=0.02, momentum=0.5,
     )  # fmt: skip
 
 
@@ -128,6 +128,7 @@ def _losses(
         "features": 2 * losses.feature_loss(made_features, real_features, alike),
         "light": 6 * losses.light_loss(made, real, alike),
         "edges": 3 * losses.edge_loss(level, rendered, opening),
+        "specks": 100 * losses.speck_loss(level, rendered, opening),
         "limbus": 8 * losses.limbus_loss(level, rendered, iris * (1 - pupil), opening * (1 - iris)),
         "pupil": 6 * losses.pupil_loss(level, pupil),
         "level": 3 * losses.level_loss(level, rendered),

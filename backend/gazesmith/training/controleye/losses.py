@@ -13,6 +13,7 @@ from gazesmith.training.controleye.pairs import DRAWN, FALLOFF, NOISE, PHOTOGRAP
 _CELL_PX = 8  # about a millimetre
 _KEPT = 0.55  # the least correlation of fine detail with the render's
 _CONTRAST = 0.7  # the least share of the render's, since softness is the camera's affair
+_SPECK = 0.02  # the most that a pixel may stand out by, as a level
 _BLACK = 0.02  # the least level
 
 
@@ -53,6 +54,13 @@ def edge_loss(level: Tensor, rendered: Tensor, opening: Tensor) -> Tensor:
     moved = (_KEPT - correlation).relu() * (strength + (edge > 1e-3))
     faded = (_CONTRAST - shared / (theirs + 1e-5)).relu() * strength**2
     return (moved + 2 * faded).mean()
+
+
+def speck_loss(level: Tensor, rendered: Tensor, opening: Tensor) -> Tensor:
+    """A bright speck in or beside the opening would pass for a glint."""
+    near = max_pool2d(opening, 5, 1, 2)
+    added = _fine(level) - 1.3 * _fine(rendered).relu()
+    return _total((added - _SPECK).relu() * near / (_total(near) + _CELL_PX**2)).mean()
 
 
 def limbus_loss(level: Tensor, rendered: Tensor, iris: Tensor, sclera: Tensor) -> Tensor:
