@@ -17,7 +17,7 @@ from bpy.types import Object
 from numpy.typing import ArrayLike
 
 from .blend.objects import require_editable
-from .connection import anonymizing, recordings, session
+from .connection import anonymizing, photos, recordings, session
 from .core.errors import AddonError
 from .core.steps import finish
 from .export import export_steps
@@ -377,6 +377,7 @@ def replace_eyes(
     *,
     seed: int = 0,
     color: str | None = None,
+    like: str | PathLike[str] | None = None,
     size_px: int | None = None,
     iris_scale: float = 1.0,
     keep_eyeballs: bool = False,
@@ -393,6 +394,7 @@ def replace_eyes(
     A layer that was up to date is performed again, so that it moves the new pupils.
 
     color: as for `gazesmith eye make`. None leaves it to the seed.
+    like: a close-up or a portrait, whose irises give the colouring and nothing else.
     size_px: of each map. Default: 1024, or 512 for a light eye.
     iris_scale: the new irises' size, as a multiple of the old ones'.
     keep_eyeballs: only paint new irises on the character's own eyeballs.
@@ -407,6 +409,8 @@ def replace_eyes(
     character = _whole(character)
     if light and keep_eyeballs:
         raise AddonError("A light eye replaces the whole eyeball. Leave out keep_eyeballs.")
+    if like is not None:
+        color = photos.colour_in(photos.read_photo(like, color))
     dials = {"age": age, "redness": redness, "wetness": wetness}
     request = fit.check_choices(
         seed, color, size_px, iris_scale, procedural_iris, trim=trim, light=light, **dials

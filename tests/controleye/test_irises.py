@@ -1,4 +1,4 @@
-"""ControlEye's irises, on the shipped weights, and the colour that `--like` takes."""
+"""ControlEye's irises, on the shipped weights."""
 
 import io
 from pathlib import Path
@@ -8,18 +8,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gazesmith import GazesmithError, make_eye
-from gazesmith.capture.unwrap import iris_colour, unwrap_iris
+from gazesmith import GazesmithError
+from gazesmith.capture.unwrap import unwrap_iris
 from gazesmith.controleye import irises
 from gazesmith.controleye.irises import ANATOMY_SHAPE, SHAPE, procedural_strip
 from gazesmith.core.assets import SHIPPED, weights_path
-from gazesmith.eyeballs.make import iris_grower
 from gazesmith.motion.assets import models_folder
 from gazesmith.server.work import make_eyes, make_thumbnails
-from gazesmith.training.real_eyes import list_frames
 from gazesmith_blender.protocol.wire import EyesRequest, ThumbnailsRequest
 from gazesmith_eye.errors import EyeError
-from gazesmith_eye.textures.eye import build_eye
+from gazesmith_eye.textures.drape import drape, spin_fibres
 from gazesmith_eye.textures.iris import grow_iris
 from gazesmith_eye.textures.pigment import colour_iris, parse_colour, to_srgb
 
@@ -68,8 +66,8 @@ def test_the_server_s_thumbnail_is_the_iris_of_its_eyes_with_either_maker():
         assert np.array_equal(
             np.array(Image.open(io.BytesIO(small)))[..., :3], pictures[procedural]
         )
-    assert 1.5 < np.abs(pictures[False] - pictures[True]).mean() < 12
-    assert np.abs((pictures[False] - pictures[True]).mean((0, 1))).max() < 4
+    assert np.abs(pictures[False] - pictures[True]).mean() > 6
+    assert np.abs((pictures[False] - pictures[True]).mean((0, 1))).max() < 15  # both are blue
 
 
 def test_zones_take_their_own_hex_colours():
@@ -91,50 +89,22 @@ def test_unwrapping_turns_from_the_right_toward_the_top_and_marks_the_lid():
     assert (visible[-1, 20], visible[-1, 60], visible[0, 60]) == (True, False, True)
 
 
-def test_the_colour_ignores_reflections_and_lids_and_needs_some_iris():
-    picture = np.full((100, 100, 3), (70, 110, 50), np.uint8)
-    labels = np.full((100, 100), 2, np.uint8)
-    cv2.circle(picture, (50, 50), 25, (120, 80, 20), -1)
-    picture[58:75, 58:75], picture[:35], labels[:35] = 255, (220, 170, 150), 0
-    ellipses = np.array([50, 50, 12, 12, 0.0]), np.array([50, 50, 45, 45, 0.0])
-    assert iris_colour(picture, labels, *ellipses) == "zones:466e32,785014"
-    assert iris_colour(picture, 0 * labels, *ellipses) is None
-
-
-@pytest.mark.parametrize(
-    ("tint", "options", "message"),
-    [
-        ((1, 1, 1), {}, "infrared or black and white"),
-        ((0.9, 0.6, 1), {}, "infrared or black and white"),
-        (None, {}, "No eye was found"),
-        (None, {"color": "blue"}, "one or the other"),
-    ],
-)
 @pytest.mark.slow
-def test_a_photo_with_no_colour_or_no_eye_is_refused(tmp_path, tint, options, message):
-    x, y = np.meshgrid(np.linspace(20, 230, 160), np.linspace(20, 230, 120))
-    pixels = x[..., None] * tint if tint else np.dstack([x, y, 250 - x])
-    Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / "photo.jpg")
-    with pytest.raises(GazesmithError, match=message):
-        make_eye(tmp_path / "eye", like=tmp_path / "photo.jpg", size=64, **options)
-    assert not (tmp_path / "eye").exists()
-
-
-@needs_eyes
-@pytest.mark.slow
-def test_like_gives_the_photo_s_colours_to_the_seed_s_pattern(tmp_path):
-    (photo,) = (f for f in list_frames(EYES, "test", "commons") if f.name == "cc07_hazel")
-    made = make_eye(tmp_path, like=photo.path, size=128, seed=3)
-    flat = np.array(Image.open(tmp_path / "iris.png"))
-    ellipses = [np.array([63.5, 63.5, radius, radius, 0]) for radius in (20.2, 64)]
-    got = iris_colour(flat, np.full((128, 128), 2, np.uint8), *ellipses)
-    real = iris_colour(photo.picture(), photo.labels(), photo.pupil, photo.iris)
-    got, real = (np.array(list(bytes.fromhex(c[6:].replace(",", "")))) for c in (got, real))
-    assert np.abs(got - real).max() < 16
-    # The recorded colour and the seed are all that went into it.
-    assert np.array_equal(
-        flat, build_eye(3, made["color"], 128, grow=iris_grower(False)).iris.colour
+def test_the_rig_s_iris_has_the_drawing_s_form_at_any_size_and_finer_fibres():
+    drawing = irises.draw_iris(3, "right", "cpu")
+    small, large = (
+        drape(spin_fibres(3, "right", s), drawing) for s in (ANATOMY_SHAPE, (200, 1500))
     )
+    assert alike(procedural_strip(small), procedural_strip(large)) > 0.95
+    assert alike(procedural_strip(large), drawing) > 0.7
+    assert alike(large.height_mm, drawing) > 0.4
+    other = drape(spin_fibres(3, "right", ANATOMY_SHAPE), irises.draw_iris(4, "right", "cpu"))
+    assert abs(alike(procedural_strip(small), procedural_strip(other))) < 0.3
+    plain = grow_iris(3, "right", (200, 1500))
+    fine, before = (np.abs(np.diff(iris.stroma)).mean() for iris in (large, plain))
+    assert fine > before
+    steps = np.abs(large.stroma - np.roll(large.stroma, 1, axis=1)).mean(axis=0)
+    assert steps[0] < steps[1:].max()
 
 
 @needs_eyes

@@ -154,6 +154,7 @@ def test_openapi_describes_every_route_and_field(ask):
         "curves",
         "speeches",
         "eyes",
+        "colors",
         "thumbnails",
         "anonymizations",
         "jobs/{job_id}",

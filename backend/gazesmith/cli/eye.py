@@ -41,7 +41,8 @@ def make(
     like: Annotated[
         Path | None,
         typer.Option(
-            metavar="PHOTO", help="Take the colour, and nothing else, from a close-up of an eye."
+            metavar="PHOTO",
+            help="Take the colouring, and none of the pattern, from a close-up or a portrait.",
         ),
     ] = None,
     age: Annotated[

@@ -1,10 +1,9 @@
-"""Irises that ControlEye draws over the procedural anatomy. They belong to nobody.
+"""Irises that ControlEye draws, steered by the procedural anatomy. They belong to nobody.
 
 The canvas is in iris coordinates, as fine as the real irises that it learnt from and no finer. So
-ControlEye decides the light and dark at that scale, and the fibres below it stay procedural.
+ControlEye decides the form, and `textures.drape` lays procedural fibres and pigment along it.
 """
 
-from dataclasses import replace
 from enum import IntEnum
 
 import cv2
@@ -16,6 +15,7 @@ from gazesmith.controleye.network import Canvas
 from gazesmith.media.filters import Mask, resize
 from gazesmith_eye.anatomy import Side
 from gazesmith_eye.fields import Field, blur, centres, ramp
+from gazesmith_eye.textures.drape import drape, spin_fibres
 from gazesmith_eye.textures.iris import Iris, eye_rng, grow_iris
 from gazesmith_eye.textures.pigment import infrared_albedo, to_srgb
 
@@ -84,21 +84,12 @@ def made_by(device: str = "auto") -> str:
 
 def generate_iris(seed: int, side: Side, shape: tuple[int, int], device: str = "auto") -> Iris:
     """ControlEye's counterpart of `grow_iris`: the same iris at any (rows, columns)."""
-    return mottle_iris(grow_iris(seed, side, shape), seed, side, device)
+    return drape(spin_fibres(seed, side, shape), draw_iris(seed, side, device))
 
 
-def mottle_iris(iris: Iris, seed: int, side: Side, device: str = "auto") -> Iris:
-    """The seed's procedural `iris`, with ControlEye's light and dark laid over it."""
-    mottle = _resized(_mottle(draw_on_canvas(iris, seed, side, device)), iris.stroma.shape)
-    return replace(
-        iris,
-        stroma=iris.stroma * np.exp(0.1 * mottle),
-        velvet=iris.velvet * np.exp(0.1 * mottle),
-        # Pigment lies thinner over what is raised and pale, except in the tufts on the ridges.
-        sheet=iris.sheet * np.exp(-0.05 * mottle),
-        tufts=iris.tufts * np.exp(0.3 * mottle),
-        height_mm=iris.height_mm + 0.012 * mottle,
-    )
+def draw_iris(seed: int, side: Side, device: str = "auto") -> Field:
+    """The seed's drawing, whatever the size of the maps that are made from it."""
+    return draw_on_canvas(grow_iris(seed, side, ANATOMY_SHAPE), seed, side, device)
 
 
 def infrared_strip(seed: int, side: Side, shape: tuple[int, int], device: str = "auto") -> Field:
@@ -129,15 +120,6 @@ def draw_on_canvas(anatomy: Iris, seed: int, side: Side, device: str = "auto") -
         steps=STEPS,
         spacing=SPACING,
     )[0, 0].numpy()
-
-
-def _mottle(drawn: Field) -> Field:
-    """The drawing without what a camera adds: grain, and the blur of both rims. Unit spread."""
-    mottle = blur(drawn, 0.7, 0.7)
-    mottle -= mottle.mean(axis=1, keepdims=True)
-    radial = centres(len(drawn))[:, None]
-    mottle *= ramp(radial, 0.02, 0.12) * ramp(radial, 1.0, 0.8)
-    return 2.5 * np.tanh(mottle / (2.5 * mottle.std() + 1e-6))
 
 
 def _resized(strip: Field, shape: tuple[int, ...]) -> Field:

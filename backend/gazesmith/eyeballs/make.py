@@ -15,6 +15,7 @@ from gazesmith.eyeballs.preview import previewer
 from gazesmith_blender.core.outputs import Run
 from gazesmith_eye.anatomy import Side
 from gazesmith_eye.errors import EyeError
+from gazesmith_eye.textures.drape import DRAPED_BY, drape, spin_fibres
 from gazesmith_eye.textures.eye import HEIGHT_RANGE_MM, MADE_BY, USUAL, Eye, build_eye
 from gazesmith_eye.textures.iris import Grower, Iris, grow_iris
 from gazesmith_eye.textures.light import SIZE_PX, light_pngs
@@ -48,7 +49,7 @@ def make_eye(
 
     `color` is a name, a hex colour or a heterochromia, as for `gazesmith eye make`; without it the
     seed chooses. `size` is the maps' width in pixels. A seed's two sides make a pair. `like` is a
-    photo of an eye, which gives the colour and nothing else. `age` is in years, and `redness` and
+    close-up or a portrait, which gives only the colouring. `age` is in years, and `redness` and
     `wetness` are from 0 to 1. `procedural_iris` leaves ControlEye out. `light` makes one opaque
     mesh with one pair of maps, for a game engine. The size is 2048 by default, and then 512.
     An earlier eyeball in `output` is replaced, and with `overwrite` whatever is in the way.
@@ -61,7 +62,7 @@ def make_eye(
     with Run("eye make", reads=photos, overwrite=overwrite) as run:
         stage = run.folder(Path(output), _NAMES)
         if photos:
-            from gazesmith.capture.unwrap import colour_in_photo
+            from gazesmith.eyeballs.like import colour_in_photo  # it loads PyTorch
 
             color = colour_in_photo(*photos)
         with previewer() as draw_preview, refusing_impossible_eyes():
@@ -100,10 +101,11 @@ def iris_grower(procedural: bool) -> Grower:
 
 def _grow_with_controleye(seed: int, side: Side, shape: tuple[int, int]) -> Iris:
     with ThreadPoolExecutor(1) as pool:
-        growing = pool.submit(grow_iris, seed, side, shape)
-        from gazesmith.controleye.irises import mottle_iris  # PyTorch loads meanwhile
+        spinning = pool.submit(spin_fibres, seed, side, shape)
+        from gazesmith.controleye.irises import draw_iris  # PyTorch loads meanwhile
 
-    return mottle_iris(growing.result(), seed, side, _DEVICE)
+        drawing = draw_iris(seed, side, _DEVICE)
+    return drape(spinning.result(), drawing)
 
 
 def eye_made_by(procedural: bool) -> dict[str, str]:
@@ -111,7 +113,7 @@ def eye_made_by(procedural: bool) -> dict[str, str]:
         return dict(MADE_BY)
     from gazesmith.controleye.irises import made_by
 
-    return MADE_BY | {"iris": f"{made_by(_DEVICE)} over {MADE_BY['iris']}"}
+    return MADE_BY | {"iris": f"{made_by(_DEVICE)} under {DRAPED_BY}"}
 
 
 def describe_eye(eye: Eye, made_by: dict[str, str]) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class Order:
 
     @property
     def colour_words(self) -> list[str]:
-        return re.findall("[a-z0-9]+", self.color.lower().replace("gray", "grey"))
+        return re.findall("[a-z0-9]+", self.color.lower().replace("gray", "grey"))[:3]
 
     @property
     def name(self) -> str:

@@ -5,12 +5,13 @@ A picture is uint8, upright, and (H, W) if it is grey or (H, W, 3) RGB if it has
 
 import io
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.media.sources import Source, open_source
@@ -46,8 +47,11 @@ def check_size(path: Source, width: int, height: int, max_pixels: int = MAX_PIXE
         )
 
 
-def read_picture(path: Source) -> Picture:
-    """The picture as a viewer shows it, with black behind whatever is transparent."""
+def read_picture(path: Source, *, to_srgb: bool = False) -> Picture:
+    """The picture as a viewer shows it, with black behind whatever is transparent.
+
+    `to_srgb` applies its colour profile. Without it the file's own levels are kept.
+    """
     try:
         # Given a path, Pillow maps a plain TIFF into memory and then scrambles a rotated one.
         with open_source(path) as file, warnings.catch_warnings():
@@ -60,7 +64,8 @@ def read_picture(path: Source) -> Picture:
                         f"{path} holds several pictures. Save them as a folder or as a video."
                     )
                 image.load()
-                return _pixels(ImageOps.exif_transpose(image) or image)
+                upright = ImageOps.exif_transpose(image) or image
+                return _pixels(_in_srgb(upright) if to_srgb else upright)
     except GazesmithError:
         raise
     except Image.DecompressionBombError as error:
@@ -75,6 +80,18 @@ def read_picture(path: Source) -> Picture:
         ) from error
     except Exception as error:  # Pillow's decoders raise a dozen kinds
         raise GazesmithError(f"{path} is damaged or cut short. Copy or save it again.") from error
+
+
+def _in_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if profile and image.mode in ("RGB", "RGBA", "CMYK"):
+        with suppress(ImageCms.PyCMSError):  # a viewer too ignores a profile that is damaged
+            srgb, mode = ImageCms.createProfile("sRGB"), image.mode.replace("CMYK", "RGB")
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode=mode)
+                or image
+            )
+    return image
 
 
 def _pixels(image: Image.Image) -> Picture:

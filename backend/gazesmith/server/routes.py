@@ -155,6 +155,12 @@ def _work_routes(service: Service, instance: str) -> APIRouter:
         request = wire.decode(wire.EyesRequest, body)
         return submit(http, "eyes", partial(work.make_eyes, request))
 
+    @router.post("/colors", **described(wire.Photo))
+    def start_color(http: Request, body: Body) -> Response:
+        """Queue a photo of an eye or a face. The finished job holds its irises' `color`."""
+        photo = wire.decode(wire.Photo, body)
+        return submit(http, "color", lambda progress: work.read_colour(photo))
+
     @router.post("/thumbnails", **described(wire.ThumbnailsRequest))
     def start_thumbnails(http: Request, body: Body) -> Response:
         """Queue small pictures of irises. The finished job holds `thumbnails`."""

@@ -87,6 +87,13 @@ def make_eyes(request: wire.EyesRequest, progress: Progress) -> wire.Eyes:
     return wire.Eyes(balls[0], balls[1], request.seed, left.colour, made_by, **vars(left.condition))
 
 
+def read_colour(photo: wire.Photo) -> str:
+    from gazesmith.eyeballs.like import colour_in_photo
+    from gazesmith.media.sources import Upload
+
+    return colour_in_photo(Upload(_label(photo.name), photo.content))
+
+
 def make_thumbnails(request: wire.ThumbnailsRequest, progress: Progress) -> tuple[bytes, ...]:
     from gazesmith.eyeballs.make import iris_grower, refusing_impossible_eyes
     from gazesmith_eye.textures.eye import thumbnail

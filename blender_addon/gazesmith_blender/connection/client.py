@@ -53,6 +53,10 @@ def make_eyes(backend: Backend, request: wire.EyesRequest, progress: Progress) -
     return _result(backend, "/v1/eyes", request, "eyes", progress)
 
 
+def read_colour(backend: Backend, photo: wire.Photo, progress: Progress) -> str:
+    return _result(backend, "/v1/colors", photo, "color", progress)
+
+
 def make_thumbnails(
     backend: Backend, request: wire.ThumbnailsRequest, progress: Progress
 ) -> tuple[bytes, ...]:

@@ -64,7 +64,8 @@ class Fitted:
 
     @property
     def summary(self) -> str:
-        return f"{self.color} {'irises' if self.retextured else 'eyes'}, seed {self.seed}"
+        colour = "a photo's colouring in the" if self.color.startswith("rings:") else self.color
+        return f"{colour} {'irises' if self.retextured else 'eyes'}, seed {self.seed}"
 
 
 def to_json(fitted: Fitted) -> str:

@@ -115,6 +115,14 @@ class EyesRequest:
 
 
 @dataclass(frozen=True)
+class Photo:
+    """A picture of an eye or a face. The name is only a label."""
+
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class ThumbnailsRequest:
     """Small pictures of irises, one for each seed."""
 
@@ -213,6 +221,7 @@ class JobStatus:
     anonymized: Anonymized | None = None
     curve: Curve | None = None
     speech: Speech | None = None
+    color: str = ""  # as for `gazesmith eye make`
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Previewing, choosing, fitting and removing generated eyes."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from bpy.props import (
 from bpy.types import Context, Event, Object, Operator, PropertyGroup
 
 from .. import api
-from ..connection import session
+from ..connection import photos, session
 from ..core.files import temporary_folder
 from ..eyeballs import fit
 from ..layer import freshness
@@ -40,13 +40,14 @@ class Gallery:
     """The thumbnails on show, as icons for the Eyes panel. None of it is saved."""
 
     color: str = ""
+    like: str = ""
     procedural_iris: bool = False
     icons: dict[int, int] = field(default_factory=dict)  # by seed
     previews: Any = None
 
-    def show(self, request: wire.ThumbnailsRequest, pictures: tuple[bytes, ...]) -> None:
+    def show(self, request: wire.ThumbnailsRequest, pictures: tuple[bytes, ...], like: str) -> None:
         self.close()
-        self.color, self.previews = request.color, bpy.utils.previews.new()
+        self.color, self.like, self.previews = request.color, like, bpy.utils.previews.new()
         self.procedural_iris = request.procedural_iris
         with temporary_folder() as folder:
             for seed, picture in zip(request.seeds, pictures, strict=True):
@@ -78,6 +79,18 @@ def _colour() -> Any:
     return StringProperty(name="Colour", description=description, **_UNSAVED)
 
 
+def _photo() -> Any:
+    description = "A close-up or a portrait. Its irises give their colouring, and no pattern"
+    return StringProperty(name="Photo", description=description, subtype="FILE_PATH", **_UNSAVED)
+
+
+def _colour_asked(color: str, like: str) -> Steps[str]:
+    if not like:
+        return color
+    read = partial(photos.colour_in, photos.read_photo(bpy.path.abspath(like), color))
+    return (yield from backend.ask(read, "Reading the photo", 0.0, 0.0))
+
+
 def _dial(name: str, description: str, **look: Any) -> Any:
     (low, high), default = fit.DIAL_RANGES[name], getattr(wire.EyesRequest, name)
     return FloatProperty(
@@ -95,8 +108,7 @@ class _Irises:
     seed: _seed()
     procedural_iris: BoolProperty(
         name="Procedural Iris",
-        description="Draw the irises without ControlEye, "
-        "which learnt their mottling from real ones",
+        description="Draw the irises without ControlEye, which learnt their form from real ones",
         **_UNSAVED,
     )
 
@@ -147,12 +159,14 @@ class EyeChoices(_Fitting, PropertyGroup):
             *((name, name.title(), "") for name in COLOURS),
             ("PICKED", "Picked", "A colour of your own"),
             ("TYPED", "Typed", "Two colours, such as complete:blue,brown or sectoral:blue,brown"),
+            ("PHOTO", "Like a Photo", "The colouring of the irises in a photo"),
         ],
     )
     picked: FloatVectorProperty(
         name="Picked Colour", subtype="COLOR_GAMMA", default=(0.36, 0.5, 0.23), min=0, max=1
     )
     typed: StringProperty(name="Typed Colour", default="central:green,amber")
+    photo: _photo()
     size_px: EnumProperty(
         name="Maps",
         description="The size of each texture",
@@ -162,7 +176,14 @@ class EyeChoices(_Fitting, PropertyGroup):
 
     def colour_text(self) -> str:
         code = "#" + bytes(round(255 * part) for part in self.picked).hex()
-        return {"SEED": "", "PICKED": code, "TYPED": self.typed}.get(self.color, self.color)
+        texts = {"SEED": "", "PICKED": code, "TYPED": self.typed, "PHOTO": ""}
+        return texts.get(self.color, self.color)
+
+    def like(self) -> str:
+        return self.photo if self.color == "PHOTO" else ""
+
+    def lacks_photo(self) -> bool:
+        return self.color == "PHOTO" and not self.photo
 
 
 class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
@@ -173,6 +194,7 @@ class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
     bl_options = {"UNDO"}
 
     color: _colour()
+    like: _photo()
     size_px: IntProperty(name="Maps", description="In pixels", default=1024, **_UNSAVED)
 
     def steps(self, context: Context) -> Steps[str]:
@@ -185,6 +207,7 @@ class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
         request = fit.check_choices(*choices, trim=self.trim, light=light, **dials)
         backend.require()
         session.start_early()
+        request = replace(request, color=(yield from _colour_asked(self.color, self.like)))
         yield from self._measure(0.0, 0.1)
         make = partial(session.make_eyes, request)
         eyes = yield from backend.ask(make, "Growing the irises", 0.1, 0.9)
@@ -242,13 +265,15 @@ class GAZESMITH_OT_preview_eyes(_Irises, TaskOperator):
     bl_options = {"INTERNAL"}
 
     color: _colour()
+    like: _photo()
 
     def steps(self, context: Context) -> Steps[str]:
         backend.require()
         seeds = tuple((self.seed + step) % (MAX_SEED + 1) for step in range(THUMBNAILS))
         request = wire.ThumbnailsRequest(seeds, self.color, self.procedural_iris)
-        draw = partial(session.make_thumbnails, request)
-        gallery.show(request, (yield from backend.ask(draw, "Drawing previews")))
+        color = yield from _colour_asked(self.color, self.like)
+        draw = partial(session.make_thumbnails, replace(request, color=color))
+        gallery.show(request, (yield from backend.ask(draw, "Drawing previews")), self.like)
         return f"Seeds {seeds[0]} to {seeds[-1]}"
 
 

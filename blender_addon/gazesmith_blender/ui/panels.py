@@ -202,7 +202,7 @@ class GAZESMITH_PT_eyes(_Section, Panel):
         choices = context.window_manager.gazesmith.eyes
         column = layout.column()
         column.prop(choices, "color")
-        if choices.color in ("PICKED", "TYPED"):
+        if choices.color in ("PICKED", "TYPED", "PHOTO"):
             widgets.labelled(column, "").prop(choices, choices.color.lower(), text="")
         widgets.fields(column, choices, "seed", "procedural_iris")
         _draw_gallery(layout, choices)
@@ -215,8 +215,11 @@ class GAZESMITH_PT_eyes(_Section, Panel):
 
         row = widgets.tall_row(layout)
         text = "Replace Irises" if choices.keep_eyeballs else "Replace Eyes"
-        replace = row.operator("gazesmith.replace_eyes", text=text, icon="HIDE_OFF")
+        button = row.row(align=True)
+        button.enabled = not choices.lacks_photo()
+        replace = button.operator("gazesmith.replace_eyes", text=text, icon="HIDE_OFF")
         replace.seed, replace.color = choices.seed, choices.colour_text()
+        replace.like = choices.like()
         replace.size_px, replace.iris_scale = int(choices.size_px), choices.iris_scale
         for name in ("keep_eyeballs", "procedural_iris", *whites):
             setattr(replace, name, getattr(choices, name))
@@ -236,8 +239,10 @@ class GAZESMITH_PT_eyes(_Section, Panel):
 
 
 def _draw_gallery(layout: UILayout, choices: EyeChoices) -> None:
-    shown = gallery.color, gallery.procedural_iris
-    icons = gallery.icons if shown == (choices.colour_text(), choices.procedural_iris) else {}
+    asked = choices.colour_text(), choices.like(), choices.procedural_iris
+    if choices.lacks_photo():
+        return
+    icons = gallery.icons if asked == (gallery.color, gallery.like, gallery.procedural_iris) else {}
     grid = layout.grid_flow(row_major=True, columns=3, even_columns=True) if icons else layout
     for seed, icon in icons.items():
         cell = grid.column(align=True)
@@ -246,7 +251,7 @@ def _draw_gallery(layout: UILayout, choices: EyeChoices) -> None:
         cell.operator("gazesmith.choose_eyes", text=str(seed), depress=chosen).seed = seed
     preview = layout.operator("gazesmith.preview_eyes", text="More" if icons else "Preview")
     preview.seed = (list(icons)[-1] + 1) % (MAX_SEED + 1) if icons else choices.seed
-    preview.color, preview.procedural_iris = choices.colour_text(), choices.procedural_iris
+    preview.color, preview.like, preview.procedural_iris = asked
 
 
 class GAZESMITH_PT_rig(_Section, Panel):

@@ -18,7 +18,8 @@ from gazesmith_eye.textures.stroma import (
     girth_mm,
     paint_crypts,
     place_crypts,
-    weave,
+    weave_floor,
+    weave_front,
 )
 
 
@@ -30,6 +31,7 @@ class Iris:
     sheet: Field  # the front layer, which holds the pigment and is torn open at the crypts
     velvet: Field  # how pale that layer is, where pigment hides the fibres under it
     centre: Field  # the ragged sunburst round the pupil, where pigment gathers first
+    halo: Field  # more of it there, which gives a pale iris a golden centre
     tufts: Field  # patches of it on the ridges outside the collarette
     sector: Field  # a wedge, for sectoral heterochromia
     freckles: Field
@@ -56,12 +58,11 @@ def grow_iris(seed: int, side: Side, shape: tuple[int, int]) -> Iris:
     rows, columns = shape
     radial, turn = centres(rows)[:, None], centres(columns)
 
-    def soften(field: Field, mm: float) -> Field:
-        return blur(field, mm / WIDTH_MM * rows, mm / 23 * columns)
-
     crypts = place_crypts(rng, traits)
     opening = paint_crypts(crypts, shape)
-    stroma = weave(rng, traits, crypts, opening)
+    stroma = weave_floor(rng, traits, crypts, shape)
+    stroma *= 1 - 0.55 * opening
+    stroma = weave_front(rng, traits, crypts, stroma)
     stroma, opening, past_collar = _bend(rng, traits, [stroma, opening])
     past_collar -= traits.collarette
     clouds = noise(rng, shape, [(2, 7, 1), (4, 22, 0.8), (9, 60, 0.6)])
@@ -82,14 +83,14 @@ def grow_iris(seed: int, side: Side, shape: tuple[int, int]) -> Iris:
     stroma *= (
         1 + zones + 0.085 * clouds + 0.055 * rays + 0.04 * grain - 0.08 * ramp(radial, 0.4, 0.9)
     )
-    nodules = _spots(rng, shape, 70, (0.68, 0.8), (0.04, 0.11), grain)
+    nodules = paint_spots(rng, shape, 70, (0.68, 0.8), (0.04, 0.11), grain)
     stroma += (0.95 - stroma) * 0.6 * traits.nodules * nodules
     del clouds, down, zones, nodules  # at full size, fresh memory costs as much as the arithmetic
     relief = bundles - soften(bundles, 0.3)
     velvet = 0.55 * bundles * (1 + 0.1 * grain) + 0.45 * stroma
 
     # Pigment: where each kind of it gathers.
-    furrows = _furrows(rng, traits, shape) * ramp(relief, 0.35, 0.0)
+    furrows = paint_furrows(rng, traits, shape) * ramp(relief, 0.35, 0.0)
     stroma *= 1 - 0.1 * furrows
     centre = ramp(past_collar - 0.06 * rays - 0.5 * relief - 0.012 * grain, 0.32, -0.08)
     sheet = 1 + 0.13 * mottle + 0.085 * grain + 0.15 * crest - 0.3 * furrows
@@ -99,12 +100,14 @@ def grow_iris(seed: int, side: Side, shape: tuple[int, int]) -> Iris:
     wedge = np.abs(turns_apart(turn, rng.random())) / rng.uniform(0.07, 0.12)
     sector = ramp(wedge + 0.1 * rays - 1.2 * relief + 0.25 * radial, 1.4, 0.9)
     ragged = grain + 0.7 * mottle - 6 * relief
-    freckles = _spots(rng, shape, rng.poisson(traits.freckles), (0.35, 0.85), (0.035, 0.22), ragged)
+    freckles = paint_spots(
+        rng, shape, rng.poisson(traits.freckles), (0.35, 0.85), (0.035, 0.22), ragged
+    )
     freckles *= (1 + 0.3 * grain).clip(0) * (1 - opening)
     del mottle, ragged
 
     # The height of it all, and the light that reaches it.
-    ruff, beads = _ruff(rng, shape)
+    ruff, beads = paint_ruff(rng, shape)
     height_mm = 0.17 * bell(past_collar / 0.28) + 0.035 * shelf + 0.09 * bundles + 0.015 * stroma
     height_mm += 0.02 * freckles + 0.05 * beads - 0.09 * soften(opening, 0.015) - 0.03 * furrows
     del past_collar, shelf, bundles, opening, furrows
@@ -114,7 +117,12 @@ def grow_iris(seed: int, side: Side, shape: tuple[int, int]) -> Iris:
     light += ruff * beads * (0.7 + 0.2 * grain)
     for field in (stroma, sheet, velvet):
         field.clip(0, out=field)
-    return Iris(stroma, sheet, velvet, centre, tufts, sector, freckles, light, ruff, height_mm)
+    pigment = centre, np.zeros(shape, np.float32), tufts, sector, freckles
+    return Iris(stroma, sheet, velvet, *pigment, light, ruff, height_mm)
+
+
+def soften(field: Field, mm: float) -> Field:
+    return blur(field, mm / WIDTH_MM * len(field), mm / 23 * field.shape[1])
 
 
 def _bend(rng: np.random.Generator, traits: Traits, fields: list[Field]) -> list[Field]:
@@ -138,7 +146,7 @@ def _bend(rng: np.random.Generator, traits: Traits, fields: list[Field]) -> list
     return [*(np.asarray(field, np.float32) for field in moved), bent]
 
 
-def _furrows(rng: np.random.Generator, traits: Traits, shape: tuple[int, int]) -> Field:
+def paint_furrows(rng: np.random.Generator, traits: Traits, shape: tuple[int, ...]) -> Field:
     """The broken rings along which the outer iris folds when the pupil opens."""
     radial, turn = centres(shape[0])[:, None], centres(shape[1])
     furrows = np.zeros(shape, np.float32)
@@ -153,9 +161,9 @@ def _furrows(rng: np.random.Generator, traits: Traits, shape: tuple[int, int]) -
     return furrows.clip(0, 1)
 
 
-def _spots(
+def paint_spots(
     rng: np.random.Generator,
-    shape: tuple[int, int],
+    shape: tuple[int, ...],
     count: int,
     places: tuple[float, float],
     radii_mm: tuple[float, float],
@@ -178,7 +186,7 @@ def _spots(
     return spots
 
 
-def _ruff(rng: np.random.Generator, shape: tuple[int, int]) -> tuple[Field, Field]:
+def paint_ruff(rng: np.random.Generator, shape: tuple[int, ...]) -> tuple[Field, Field]:
     """Where the ruff is, and the height of its beads."""
     radial, turn = centres(shape[0])[:, None], centres(shape[1])
     band = radial[:, 0] < 0.08

@@ -15,7 +15,8 @@ import numpy as np
 from gazesmith_eye.anatomy import Side
 from gazesmith_eye.errors import EyeError
 from gazesmith_eye.fields import Field, bands, centres
-from gazesmith_eye.textures.iris import Iris, eye_rng
+from gazesmith_eye.textures.iris import Iris, eye_rng, paint_spots, soften
+from gazesmith_eye.textures.rings import EDGES, KIND, Rings, ring_colours
 from gazesmith_eye.textures.stroma import girth_mm
 
 # How often a seed chooses each. Rare colours come up more often than in life.
@@ -35,6 +36,8 @@ class Colouring:
     centre: str | None = None
     sector: str | None = None
     inner: str | None = None  # if given, it and `main` are the exact colours of the two zones
+    rings: Rings | None = None  # if given, `main` only chooses the pigment under them
+    side: Side = "right"  # whose freckles those are
 
 
 def choose_colour(seed: int) -> str:
@@ -46,6 +49,12 @@ def parse_colour(text: str, side: Side) -> Colouring:
     kind, colon, rest = (part.strip() for part in text.lower().partition(":"))
     if not colon:
         return Colouring(INFRARED if kind == INFRARED else _read_word(kind, text))
+    if kind == KIND:
+        right, _, left = text.partition("/")
+        pair = Rings.parse(right), Rings.parse(left or right)
+        rings = pair[side == "left"]
+        sector = rings.sector and f"#{rings.sector}"
+        return Colouring(f"#{rings.colours[3]}", sector=sector, rings=rings, side=side)
     if kind not in _TWO_COLOURS or rest.count(",") != 1:
         raise _refusal(text)
     first, second = (_read_word(part.strip(), text) for part in rest.split(","))
@@ -84,14 +93,15 @@ class Pigment:
     centre_melanin: float  # more, round the pupil
     tuft_melanin: float  # more, in patches; a dark iris is paler there
     yellowness: float  # 0 is all eumelanin, 1 all pheomelanin
+    halo_melanin: float = 0.0
 
 
 _PIGMENTS = {
-    "blue": Pigment(0.05, 0.0, 0.13, 0.4, 0.9),
-    "grey": Pigment(0.55, 0.07, 0.2, 0.65, 0.7),
-    "green": Pigment(0.0, 0.6, 0.28, 0.5, 1.0),
+    "blue": Pigment(0.05, 0.0, 0.13, 0.4, 0.9, 1.3),
+    "grey": Pigment(0.55, 0.07, 0.2, 0.65, 0.7, 1.2),
+    "green": Pigment(0.0, 0.6, 0.28, 0.5, 1.0, 1.1),
     "hazel": Pigment(0.2, 0.76, 2.0, 0.9, 0.62),
-    "amber": Pigment(1.0, 1.62, 0.5, 0.4, 0.42),
+    "amber": Pigment(1.0, 1.62, 0.5, 0.4, 0.42, 0.5),
     "brown": Pigment(0.8, 2.75, 0.4, -0.6, 0.1),
 }
 # For red, green and blue light.
@@ -99,6 +109,7 @@ _SCATTER = 0.25, 0.63, 1.0
 _EUMELANIN = 0.74, 1.05, 1.4
 _PHEOMELANIN = 0.6, 0.55, 1.85
 _VELVET = 1.4, 1.05, 0.65  # what the pigmented layer itself scatters back
+_FRECKLE = 0.8, 0.35, 0.08  # as a share of the brightness under it
 _RUFF = 0.026, 0.01, 0.004
 
 
@@ -115,7 +126,12 @@ def colour_iris(iris: Iris, colouring: Colouring, seed: int) -> Field:
     """The strip's albedo, (rows, columns, 3) in linear light."""
     if colouring.main == INFRARED:
         return np.repeat(infrared_albedo(iris)[..., None], 3, axis=2)
+    rings = colouring.rings
+    if rings is not None and rings.freckles is not None:
+        iris = replace(iris, freckles=np.zeros_like(iris.freckles))
     albedo = _one_colour(iris, colouring.main, seed)
+    if rings is not None:
+        albedo = _match_rings(albedo, iris, rings)
     if colouring.inner is not None:
         return _match_zones(albedo, iris.centre, _srgb(colouring.main), _srgb(colouring.inner))
     for colour, share in ((colouring.centre, iris.centre), (colouring.sector, iris.sector)):
@@ -123,6 +139,8 @@ def colour_iris(iris: Iris, colouring: Colouring, seed: int) -> Field:
             # Pigment multiplies, so the edge between two colours is blended in its logarithm.
             ratio = (_one_colour(iris, colour, seed) + 1e-4) / (albedo + 1e-4)
             albedo *= ratio ** share[..., None]
+    if rings is not None and rings.freckles:
+        return _freckled(albedo, iris, rings.freckles, eye_rng(seed, colouring.side, "freckles"))
     return albedo
 
 
@@ -159,7 +177,7 @@ def _reflect(whole: Iris, pigment: Pigment) -> Field:
         iris = whole[band]
         spread = pigment.melanin * iris.sheet
         gathered = pigment.centre_melanin * iris.centre * iris.sheet
-        gathered += pigment.tuft_melanin * iris.tufts
+        gathered += pigment.tuft_melanin * iris.tufts + pigment.halo_melanin * iris.halo
         freckle = 2.2 * iris.freckles
         hidden = 1 - np.exp(-0.4 * np.square(spread + gathered + 0.6 * freckle))
         # Light from between the fibres has come further through the pigment, and is richer.
@@ -198,7 +216,7 @@ def _match(iris: Iris, target_srgb: Field) -> Field:
         return float(log_ratio.std() + 0.15 * abs(log_ratio.mean()))
 
     # Tufts would take a hue of their own under a strong tint.
-    nearest = replace(min(_PIGMENTS.values(), key=miss), tuft_melanin=0.0)
+    nearest = replace(min(_PIGMENTS.values(), key=miss), tuft_melanin=0.0, halo_melanin=0.0)
     log_power = _tint_for(_reflect(sample, nearest), average, target_srgb)
     return _tint(_reflect(iris, nearest), log_power)
 
@@ -215,6 +233,35 @@ def _match_zones(albedo: Field, centre: Field, outer_srgb: Field, inner_srgb: Fi
         for (start, end), target in ((OUTER_ZONE, outer_srgb), (INNER_ZONE, inner_srgb))
     )
     return _tint(albedo, outer + (inner - outer) * centre[..., None])
+
+
+def _freckled(albedo: Field, iris: Iris, count: int, rng: np.random.Generator) -> Field:
+    """After any tint, so that they are brown whatever lies under them."""
+    ragged = 6 * (iris.stroma.mean() - iris.stroma)
+    spots = paint_spots(rng, ragged.shape, count, (0.42, 0.82), (0.11, 0.24), ragged)[..., None]
+    brown = np.float32(_FRECKLE) * albedo.mean(axis=2, keepdims=True)
+    return albedo * ((brown + 1e-4) / (albedo + 1e-4)) ** (1.6 * spots).clip(0, 1)
+
+
+def _match_rings(albedo: Field, iris: Iris, rings: Rings) -> Field:
+    """Tint each ring to its own colour. They meet along the sunburst's ragged edge."""
+    reach = 0.2 * iris.centre + 0.3 * soften(iris.stroma, 0.04)
+    place = centres(len(albedo))[:, None] - reach + reach.mean(axis=1, keepdims=True)
+    steps, middles = np.linspace(0, 1, 256), (EDGES[1:] + EDGES[:-1]) / 2
+    place = (255 * place.clip(0, 1)).astype(np.uint8)
+    target = to_linear(np.array([_srgb(f"#{code}") for code in rings.colours])) + 1e-4
+
+    def tinted(log_power: Field, every: slice) -> Field:
+        table = np.array([np.interp(steps, middles, each) for each in log_power.T], np.float32).T
+        return _tint(albedo[every, every], table[place[every, every]])
+
+    log_power, sample = np.zeros_like(target), slice(None, None, max(len(albedo) // 64, 1))
+    clear = iris.sector[sample, sample] < (0.5 if rings.sector else np.inf)
+    for _ in range(8):
+        found = ring_colours(tinted(log_power, sample), clear)
+        assert found is not None
+        log_power += np.log(target / found)
+    return tinted(log_power, slice(None))
 
 
 def _tint_for(albedo: Field, average: Callable[[Field], Field], target_srgb: Field) -> Field:

@@ -148,12 +148,19 @@ def paint_crypts(crypts: Crypts, shape: tuple[int, int]) -> Field:
     return 1 - np.square(1 - opening, dtype=np.float32)
 
 
-def weave(rng: np.random.Generator, traits: Traits, crypts: Crypts, opening: Field) -> Field:
+def weave_floor(
+    rng: np.random.Generator, traits: Traits, crypts: Crypts, shape: tuple[int, int]
+) -> Field:
     """How much pale fibre lies over the dark back of the iris, from 0 to about 1."""
-    stroma = 0.36 + 0.07 * noise(rng, opening.shape, [(2, 60, 1), (4, 200, 1), (8, 600, 0.8)])
+    stroma = 0.36 + 0.07 * noise(rng, shape, [(2, 60, 1), (4, 200, 1), (8, 600, 0.8)])
     for layer in _DEEP_LAYERS:
         _lay(rng, stroma, layer, traits, crypts)
-    stroma *= 1 - 0.55 * opening
+    return stroma
+
+
+def weave_front(rng: np.random.Generator, traits: Traits, crypts: Crypts, floor: Field) -> Field:
+    """The same, with the front layers on."""
+    stroma = floor.copy()
     for layer in _FRONT_LAYERS:
         _lay(rng, stroma, layer, traits, crypts)
     return stroma

@@ -1,6 +1,7 @@
 """Generated eyes with the rest of the product: the server, the layer, files and the operators."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from support.characters import ARKIT_LOOKS, build_character, world_vertices
 pytestmark = pytest.mark.usefixtures("addon")
 
 FRAMES = (1, 12, 24, 48)
+PHOTO = Path(__file__).resolve().parents[4] / "shared/data/eyes/commons/cc01_blue.jpg"
 SMALL = {"seed": 3, "size_px": 64}
 
 
@@ -121,6 +123,19 @@ def test_previews_show_six_seeds_in_the_colour(server):
     assert not bpy.data.images
 
 
+@pytest.mark.skipif(not PHOTO.is_file(), reason="needs ../shared/data/eyes")
+@pytest.mark.slow
+def test_a_photo_colours_the_eyes_and_is_not_kept(server, tmp_path):
+    root, choices = build_character().root, {"procedural_iris": True, **SMALL}
+    colour = api.replace_eyes(root, like=PHOTO, **choices).color
+    assert colour.startswith("rings:")
+    api.remove_eyes(root)
+    assert bpy.ops.gazesmith.replace_eyes(like=str(PHOTO), **choices) == {"FINISHED"}
+    assert api.fitted_eyes(root).color == colour
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "eyes.blend"), compress=False, copy=True)
+    assert PHOTO.stem.encode() not in (tmp_path / "eyes.blend").read_bytes()
+
+
 def test_a_pair_is_alike_but_not_the_same(eyes):
     left, right = (
         np.asarray(Image.open(io.BytesIO(eye.pngs["iris"])), float)
@@ -134,6 +149,9 @@ def test_a_pair_is_alike_but_not_the_same(eyes):
     [
         ({"color": "plaid"}, "'plaid'. It must be blue"),
         ({"color": (1, 0, 0)}, "must be text"),
+        ({"like": "absent.jpg"}, "no photo at absent.jpg"),
+        ({"like": __file__}, "test_workflow.py is damaged, or is not a PNG"),
+        ({"like": __file__, "color": "blue"}, "one or the other"),
         ({"seed": -1}, "seed is -1"),
         ({"seed": 1.5}, "whole number"),
         ({"size_px": 100_000}, "4096"),
