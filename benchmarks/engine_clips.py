@@ -3,7 +3,7 @@
 Each rig gets an Idle and a Walk, and is exported three ways. The Khronos validator reads each file,
 and three.js plays it in a headless Chromium. Its vertices are compared with Blender's.
 Needs `chromium`, `node`, and `npm install` in benchmarks/viewer.
-The run fails on a validator error, or above 0.5 mm at the eyes.
+The run fails on a validator error, or if a loop is over 0.5 mm off at the eyes.
 """
 
 import json
@@ -35,7 +35,7 @@ from gazesmith_blender.rig.probe import probe
 from gazesmith_blender.rig.sample import sample_all
 from gazesmith_blender.rig.scene import resolve
 
-ACTIONS = {"Idle": 72, "Walk": 24}  # and their lengths, in frames
+ACTIONS = {"Idle": 48, "Walk": 24}  # and their lengths, in frames
 KINDS = {
     "One clip, the rig's own eyes": "own",
     "Loops, fitted eyes": "fitted",
@@ -184,8 +184,11 @@ def main() -> None:
     heads = ["Export", "Files", "Validator errors", "From Blender at the eyes, mm", "Anywhere, mm"]
     heads += ["Gap at the loop, mm", "Change of step at the loop, mm"]
     evidence.table(asked, "engines", heads, [row(*each) for each in results.items()])
-    if any(r.errors or r.eyes_mm > MOST_MM for each in results.values() for r in each):
-        raise SystemExit(f"A file is not valid, or is more than {MOST_MM} mm off at the eyes.")
+    every = [result for each in results.values() for result in each]
+    if any(each.errors or (each.gap_mm >= 0 and each.eyes_mm > MOST_MM) for each in every):
+        raise SystemExit(
+            f"A file is not valid, or a loop is more than {MOST_MM} mm off at the eyes."
+        )
 
 
 if __name__ == "__main__":

@@ -171,6 +171,11 @@ class Skin:
         split, whole = np.reshape(pairs, (-1, 2, 4, 4)).swapaxes(0, 1)
         return motions, bool(np.allclose(split, whole, rtol=1e-5, atol=1e-5))
 
+    def has_more_than(self, bones: int) -> bool:
+        """Whether any vertex has more bones than this."""
+        vertices = self._obj.data.vertices if len(self._groups) > bones else ()
+        return any(sum(g.group in self._groups for g in each.groups) > bones for each in vertices)
+
     def weights(self, mesh: Mesh) -> tuple[Array, Array]:
         """The groups (V, K) of each vertex, and their shares. An unweighted vertex has none."""
         rows = [

@@ -5,7 +5,7 @@ character is wrong without its Mask and Mirror modifiers, so those are applied, 
 bendy bones and deforming modifiers do is measured on each frame, and becomes corrective targets.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 
@@ -21,11 +21,13 @@ from ..eyeballs.store import IRIS_UV
 from ..layer.attach.meshes import is_linked
 from ..layer.attach.ties import twins_on
 from ..protocol.performance import Array
+from ..rig.geometry import length, transform
 from ..rig.scene import key_drivers
 from ..rig.stage import stage
 from .correctives import ASIDE, Correctives, Skin, Target, add_targets, blended, frames_of
 from .irises import paint_irises
 
+_ENGINE_BONES = 4
 _APPLIED = ("MASK", "MIRROR")
 _BOUND = ("SURFACE_DEFORM", "MESH_DEFORM", "LAPLACIANDEFORM")  # to the vertices that reach them
 _DEFORMING = (
@@ -34,12 +36,18 @@ _DEFORMING = (
 )  # fmt: skip
 
 
-def flatten(objects: list[Object], scene: Scene, undo: ExitStack, *, gltf: bool) -> None:
-    """Swap the meshes that need it, until `undo` unwinds. Changes the current frame."""
+def flatten(
+    objects: list[Object], scene: Scene, eyes: Sequence[Array], undo: ExitStack, *, gltf: bool
+) -> None:
+    """Swap the meshes that need it, until `undo` unwinds. Changes the current frame.
+
+    `eyes` are pairs (2, 3) on the first frame. Round them a vertex keeps only the four bones that
+    most engines read, and targets make up for the rest, so that the lids still meet there.
+    """
     meshes = [obj for obj in objects if obj.type == "MESH" and not obj.library]
     with ExitStack() as measured:
         stand_ins = [
-            _StandIn(obj, Skin(obj, from_rest=gltf), scene, measured, undo)
+            _StandIn(obj, Skin(obj, from_rest=gltf), scene, eyes, measured, undo)
             for obj in meshes
             if _must_swap(obj) or _followed(obj)
         ]
@@ -80,10 +88,18 @@ class _StandIn:
     """One mesh object, as it is watched through the shot and then replaced."""
 
     def __init__(
-        self, obj: Object, skin: Skin, scene: Scene, measured: ExitStack, undo: ExitStack
+        self,
+        obj: Object,
+        skin: Skin,
+        scene: Scene,
+        eyes: Sequence[Array],
+        measured: ExitStack,
+        undo: ExitStack,
     ) -> None:
         self._obj, self._name, self._undo = obj, obj.data.name, undo
         self._skin, self._correctives = skin, Correctives(scene)
+        self._eyes = eyes
+        self._dropped = np.empty((0, 2), int)  # a vertex, and a group that it leaves
         self._values: list[dict[str, float]] = []
         self._twins = [(t.name, t.source and t.source.name) for t in twins_on(obj)]
         followed = {each.name: each for each in _followed(obj)}
@@ -109,6 +125,8 @@ class _StandIn:
                 values[source] += added
         self._values.append(values)
 
+        if len(self._values) == 1 and self._eyes and self._skin.has_more_than(_ENGINE_BONES):
+            self._drop_bones(self._shown.evaluated_get(depsgraph))
         motions, whole = self._skin.pose(depsgraph)
         if self._is_plain and whole:
             return
@@ -123,6 +141,21 @@ class _StandIn:
         misses = (wanted - np.einsum("vij,vj->vi", linear, morphed) - shift) @ world.T
         tolerance = 1e-4 * np.ptp(wanted @ world.T) if len(wanted) else 0  # of a very large mesh
         self._correctives.add(len(self._values) - 1, misses, world @ linear, tolerance)
+
+    def _drop_bones(self, shown: Object) -> None:
+        points = transform(np.array(shown.matrix_world), points_of(shown.data))
+        groups, shares = self._weights
+        if len(points) != len(shares):
+            return
+        near = [
+            length(points - eye) < length(pair[0] - pair[1]) for pair in self._eyes for eye in pair
+        ]
+        ranks = (-shares).argsort(axis=1).argsort(axis=1)
+        dropped = np.any(near, axis=0)[:, None] & (ranks >= _ENGINE_BONES) & (shares > 0)
+        self._dropped = np.column_stack([np.nonzero(dropped)[0], groups[dropped]])
+        self._is_plain &= not dropped.any()
+        shares[dropped] = 0
+        shares /= shares.sum(axis=1, keepdims=True).clip(min=1e-9)
 
     def keys(self) -> list[Target] | None:
         """The morph targets. None if the mesh can go as it is."""
@@ -145,6 +178,8 @@ class _StandIn:
         undo.callback(setattr, obj, "active_shape_key_index", obj.active_shape_key_index)
         change(obj, "data", mesh, undo)
         mesh.name = self._name  # game engines know morph targets by the mesh's name
+        for vertex, group in self._dropped.tolist():
+            obj.vertex_groups[group].remove([vertex])
         paint_irises(mesh, undo)
         if keys:
             add_targets(obj, keys, scene, undo)

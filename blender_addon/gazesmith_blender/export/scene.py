@@ -16,6 +16,7 @@ from ..blend.undo import change, playing, temporary
 from ..core.errors import AddonError, reason_in
 from ..eyeballs.store import show_own_irises
 from ..layer.store import is_own
+from ..protocol.performance import Array
 from .correctives import with_strands
 from .cuts import Cut, cut_fbx, cut_glb
 from .flatten import flatten
@@ -26,8 +27,10 @@ def check_format(path: Path) -> None:
         raise AddonError(f"Cannot export to {path.name}. End the name in .glb or .fbx.")
 
 
-def export_scene(scene: Scene, path: Path, cuts: Sequence[Cut] = ()) -> None:
-    """With `cuts`, each of those is a clip, in place of the whole."""
+def export_scene(
+    scene: Scene, path: Path, cuts: Sequence[Cut] = (), eyes: Sequence[Array] = ()
+) -> None:
+    """With `cuts`, each of those is a clip, in place of the whole. For `eyes`, see `flatten`."""
     check_format(path)
     write = _write_glb if path.suffix.lower() == ".glb" else _write_fbx
     objects = _exported(scene)
@@ -38,7 +41,7 @@ def export_scene(scene: Scene, path: Path, cuts: Sequence[Cut] = ()) -> None:
             undo.enter_context(playing(scene, objects))
             show_own_irises([obj for obj in objects if obj.library], undo)  # these get no stand-in
             objects = with_strands(objects, scene, undo)
-            flatten(objects, scene, undo, gltf=write is _write_glb)
+            flatten(objects, scene, eyes, undo, gltf=write is _write_glb)
             collection = temporary(bpy.data.collections.new(scene.name), undo)
             for obj in objects:
                 collection.objects.link(obj)

@@ -7,7 +7,14 @@ import bpy
 import numpy as np
 import pytest
 
-from addon.layer.support import aim_at_target, import_alone, inventory, over_frames, perform
+from addon.layer.support import (
+    LID_BONES,
+    aim_at_target,
+    import_alone,
+    inventory,
+    over_frames,
+    perform,
+)
 from gazesmith_blender import api
 from gazesmith_blender.blend.curves import SLOTTED
 from gazesmith_blender.export.clips.actions import find_clips
@@ -218,3 +225,26 @@ def test_a_cancelled_export_leaves_the_scene_and_the_folder_as_they_were(scene, 
     assert (inventory(), scene.frame_start, scene.frame_end) == before
     assert ada.animation_data.use_nla
     assert not list(tmp_path.glob("*.glb"))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("server")
+def test_lids_with_many_bones_play_the_same_on_four(scene, tmp_path):
+    character, ada, _ = actor(lid_bones=LID_BONES)
+    edge = int(character.lid_edges[0][0])
+    for share, bone in enumerate(("spine", "head", "eye.L", *LID_BONES), start=1):
+        groups = character.face.vertex_groups
+        (groups.get(bone) or groups.new(name=bone)).add([edge], share / 10, "REPLACE")
+    act(ada, "Nod", nod(1, 9), "active")
+    wanted = []
+
+    def watch(done):
+        if done == 0.9:  # the clips are on the timeline, about to be written
+            wanted[:] = over_frames(world_vertices, character.face, [4])
+
+    api.export(path := tmp_path / "ada.glb", clips=True, progress=watch)
+    assert len(character.face.data.vertices[edge].groups) == 7
+    face, order = imported(character, path)
+    assert len(face.data.vertices[order[edge]].groups) == 4
+    [found] = over_frames(world_vertices, face, play_imported("Nod")[4:5])
+    assert np.abs(found[order[edge]] - wanted[0][edge]).max() < 2e-4

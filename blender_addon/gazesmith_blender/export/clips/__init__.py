@@ -20,6 +20,7 @@ from ...protocol.validation import MAX_SPAN_S
 from ...rig import names
 from ...rig.find import parts_of
 from ...rig.model import Offsets
+from ...rig.sample import sample_all
 from ...rig.scene import bone_in
 from ..cuts import Cut
 from ..scene import check_format, export_scene
@@ -84,7 +85,8 @@ def clips_steps(
             for character in clip.characters if loop else ():
                 notes[character] += _open_body(character, clip.name, own)
         yield _PERFORMED
-        export_scene(scene, path, cuts)
+        eyes = [sample_all(actor.rig, scene, [0]).eyes_world[0] for actor in actors.values()]
+        export_scene(scene, path, cuts, eyes)
     return [_report(actors[each], played[each], notes[each], scene, fps) for each in characters]
 
 

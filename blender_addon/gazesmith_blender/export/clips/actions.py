@@ -16,7 +16,7 @@ from ...rig.find import ball_pairs, character_of, find_characters, parts_of
 from ...rig.model import Joint
 from ...rig.scene import upstream
 
-_POSE_S = 2.0  # how long an action of one frame is held
+_POSE_S = 2.0  # how long a pose is held: an action of one frame, or of two from an .fbx
 _LEAST_FIT = 0.5  # the share of an unassigned action's bones or shape keys that its owner must have
 _CONTROL = re.compile(r'(pose\.bones|key_blocks)\["(?:[^"\\]|\\.)*"\]')
 _UNNAMED_TRACK = re.compile(r"(NlaTrack|\[Action Stash\])(\.\d+)?")
@@ -55,7 +55,7 @@ class Clip:
         spans = spans or [(scene.frame_start, scene.frame_end)]
         first, last = round(min(span[0] for span in spans)), round(max(span[1] for span in spans))
         held = round(_POSE_S * scene.render.fps / scene.render.fps_base)
-        return range(first, (last if last > first else first + held) + 1)
+        return range(first, (last if last > first + 1 else first + held) + 1)
 
 
 def find_clips(characters: list[Object], scene: Scene) -> list[Clip]:
