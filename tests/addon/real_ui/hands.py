@@ -103,7 +103,8 @@ def click():
 def drag(region, start, end):
     yield from region.hover(*start)
     xdotool("mousedown", 1)
-    for place in np.linspace(start, end, 4):
+    yield from settle()
+    for place in np.linspace(start, end, 6):
         yield from region.hover(*place)
     xdotool("mouseup", 1)
     yield from settle()

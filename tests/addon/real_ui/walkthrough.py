@@ -63,6 +63,7 @@ def open_the_sidebar():
     user = bpy.context.preferences
     user.view.show_tooltips = False
     user.view.smooth_view = 0
+    user.inputs.use_mouse_continuous = False  # it takes the mouse from xdotool during a drag
     user.system.use_region_overlap = False
     user.view.filebrowser_display_type = "SCREEN"
     for repository in user.extensions.repos:
@@ -315,16 +316,22 @@ def write_notes():
     yield from refresh()
     yield from sidebar.hover(2, 2)
     yield from hands.screenshot("notes")
+    yield from close_section()
 
-    yield from hands.drag(timeline, on_timeline(10), on_timeline(20))
-    yield from hands.until(lambda: fox().gazesmith.notes[0].frame_start > 12, "the note to follow")
-    assert state() == "stale"
+
+def move_and_remove_a_note():
+    api.add_note(fox(), "style", 4, 58)
+    bpy.ops.ed.undo_push()
+    yield from section("Notes")
+    yield from hands.drag(timeline, on_timeline(4), on_timeline(24))
+    yield from hands.until(lambda: fox().gazesmith.notes[0].frame_start > 8, "the note to follow")
     yield from hands.key("ctrl+z")
-    assert (api.notes(fox())[0].frame_start, state()) == (10, "fresh")
-    yield from sidebar.press("remove_note", across=0.81, below=(yield from section_top()))
-    assert [note.kind for note in api.notes(fox())] == ["style", "mood", "contact"]
+    assert api.notes(fox())[0].frame_start == 4
+    yield from sidebar.press("remove_note", across=0.83, below=(yield from section_top()))
+    assert (api.notes(fox()), markers("thinking")) == ([], [])
     yield from hands.key("ctrl+z")
-    assert api.notes(fox())[-1].size_deg == 25
+    assert markers("thinking") == [4]
+    api.remove_note(fox(), api.notes(fox())[0])
     yield from close_section()
 
 
@@ -514,6 +521,7 @@ def walk():
         key_an_amount,
         direct_blinks,
         raise_the_head,
+        move_and_remove_a_note,
         write_notes,
         test_the_rig,
         replace_the_eyes,
