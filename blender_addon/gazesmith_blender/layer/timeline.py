@@ -45,6 +45,11 @@ def read_notes(character: Object, scene: Scene) -> list[Note]:
     return notes
 
 
+def has_edits(character: Object, scene: Scene) -> bool:
+    """Whether notes' markers were moved, copied or deleted since the notes were stored."""
+    return read_notes(character, scene) != stored_notes(character)
+
+
 def write_notes(character: Object, scene: Scene, notes: list[Note]) -> None:
     """Make these the character's notes, and move their markers, if it shows any."""
     store_notes(character, notes)
@@ -65,7 +70,8 @@ def show(character: Object, scene: Scene) -> None:
             if each == character:
                 markers.unfold(scene, record.uid, record.edits, markers.prefix_for(each, scene))
                 continue
-            hide_notes(each, scene)
+            if not has_edits(each, scene):
+                hide_notes(each, scene)
             if record.frames:
                 markers.fold(scene, record.uid, record.edits, record.frames[0])
 

@@ -94,7 +94,7 @@ def _paint(box: tuple[float, ...], colour: tuple[float, ...], label: str, scale:
 
 
 def watch() -> float:
-    """A timer. Blender says nothing when a marker is dragged, or another character is selected."""
+    """A timer. Blender says nothing when a note is edited, or another character is selected."""
     windows = bpy.context.window_manager.windows
     dragging = any(
         operator.bl_idname.startswith(("MARKER_OT", "TRANSFORM_OT"))
@@ -104,7 +104,10 @@ def watch() -> float:
     if dragging or activity.task or bpy.app.is_job_running("RENDER"):
         return WATCH_EVERY_S
     character, scene = _directed_character(), bpy.context.scene
-    if character and not character.library and not timeline.is_shown(character, scene):
+    # Storing a marker's edit from a timer would put it beyond the reach of Undo.
+    if not character or character.library or timeline.has_edits(character, scene):
+        return WATCH_EVERY_S
+    if not timeline.is_shown(character, scene):
         timeline.show(character, scene)
         redraw()
     return WATCH_EVERY_S

@@ -9,6 +9,7 @@ from bpy.types import Context, Menu, Object, Operator, UILayout, UIList
 from .. import api
 from ..connection import session
 from ..core.errors import AddonError
+from ..layer import timeline
 from ..layer.notes import BLINKS, TAKES, StoredNote, note_of
 from ..layer.store import character_with, is_own
 from . import widgets
@@ -100,6 +101,17 @@ class GAZESMITH_OT_note_style(_OnNote):
         api.edit_note(character, self.note(context, character), style=self.style)
 
 
+class GAZESMITH_OT_read_notes(CharacterOperator):
+    """List the notes as their markers now stand. Refresh does this too"""
+
+    bl_idname = "gazesmith.read_notes"
+    bl_label = "Update the List"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    def change(self, context: Context, character: Object) -> None:
+        api.show_markers(character)
+
+
 class GAZESMITH_OT_go_to_note(Operator):
     """Go to this frame"""
 
@@ -166,6 +178,10 @@ def draw(layout: UILayout, context: Context, character: Object) -> None:
     row = layout.row(align=True)
     row.menu("GAZESMITH_MT_add_note", icon="ADD")
     if stored is None:
+        return
+    if timeline.has_edits(character, context.scene):
+        widgets.paragraph(layout, context, "Notes were edited on the timeline.", "INFO")
+        layout.operator("gazesmith.read_notes", icon="FILE_REFRESH")
         return
     row.operator("gazesmith.go_to_note", text="", icon="TIME").frame = stored.frame_start
     row.operator("gazesmith.remove_note", text="", icon="TRASH")

@@ -100,16 +100,6 @@ def click():
     yield from settle()
 
 
-def drag(region, start, end):
-    yield from region.hover(*start)
-    xdotool("mousedown", 1)
-    yield from settle()
-    for place in np.linspace(start, end, 6):
-        yield from region.hover(*place)
-    xdotool("mouseup", 1)
-    yield from settle()
-
-
 def type_in(text):
     """Into the field under the mouse."""
     yield from key("Return")

@@ -63,7 +63,6 @@ def open_the_sidebar():
     user = bpy.context.preferences
     user.view.show_tooltips = False
     user.view.smooth_view = 0
-    user.inputs.use_mouse_continuous = False  # it takes the mouse from xdotool during a drag
     user.system.use_region_overlap = False
     user.view.filebrowser_display_type = "SCREEN"
     for repository in user.extensions.repos:
@@ -323,8 +322,11 @@ def move_and_remove_a_note():
     api.add_note(fox(), "style", 4, 58)
     bpy.ops.ed.undo_push()
     yield from section("Notes")
-    yield from hands.drag(timeline, on_timeline(4), on_timeline(24))
-    yield from hands.until(lambda: fox().gazesmith.notes[0].frame_start > 8, "the note to follow")
+    yield from timeline.hover(*on_timeline(4))
+    yield from hands.click()
+    yield from hands.key("g", "2", "0", "Return")
+    yield 1.0  # for the add-on's timer, which must leave the move undoable
+    assert api.notes(fox())[0].frame_start == 24
     yield from hands.key("ctrl+z")
     assert api.notes(fox())[0].frame_start == 4
     yield from sidebar.press("remove_note", across=0.83, below=(yield from section_top()))
