@@ -1,8 +1,8 @@
 """Does the lid trim keep to the lids, and what does a close-up cost?
 
 Each rig with round eyeballs gets eyes, looks about and blinks. Its left eye is seen from the front
-on every other frame. "Bare" is eyeball that shows with no trim on it, and "through" is shadow or
-caruncle that shows over a lid, more than 0.75 mm from the opening. Each is the worst frame's area.
+on every other frame. "Bare" is eyeball within 0.75 mm of a lid with no trim on it, and "through" is
+shadow or caruncle over a lid, further than that from the opening. Each is the worst frame's area.
 
 One rig is then timed: Replace Eyes with its defaults, and Cycles on one thread with one eye filling
 the picture, against the same eye with neither trim nor scattering.
@@ -57,7 +57,8 @@ def areas_mm2() -> np.ndarray:
     meshes = [obj for obj in rest if obj.type == "MESH" and obj.visible_get()]
     skin, ball = depth(np.concatenate([triangles_mm(obj) for obj in meshes])), depth(ball)
     shows = ball > skin
-    bare = shows & (depth(triangles_mm(trim)) < ball)
+    edge = shows & (distance_transform_edt(shows) * STEP_MM < EDGE_MM)
+    bare = edge & (depth(triangles_mm(trim)) < ball)
     far = distance_transform_edt(~shows) * STEP_MM > EDGE_MM if shows.any() else ~shows
     through = far & (depth(triangles_mm(trim, ("Tear line",))) > skin)
     return np.sum([shows, bare, through], axis=(1, 2)) * STEP_MM**2

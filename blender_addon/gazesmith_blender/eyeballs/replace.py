@@ -39,7 +39,8 @@ def give_eyeballs(
         for socket, eyeball, suffix in sides:
             fitted = _fit_eyeball(eyeball, iris_radius, socket.room)
             eyeballs.append(_add_eyeball(socket, fitted, suffix, undo))
-            trims.append(give_trim(socket, fitted, eyeballs[-1], eyes, suffix, trim, undo))
+            around = socket.lids, socket.pieces
+            trims.append(give_trim(*around, fitted, eyeballs[-1], eyes, suffix, trim, undo))
         notes = [] if eyes.left.is_light else store.set_up_rendering(bpy.context.scene, undo)
         undo.pop_all()
     bpy.context.view_layer.update()

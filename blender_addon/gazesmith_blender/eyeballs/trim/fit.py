@@ -11,9 +11,9 @@ from ...core.errors import AddonError
 from ...protocol.wire import Eyeball, Eyes
 from ...rig.geometry import length
 from .. import store
-from ..sockets import Socket
 from . import sheets
 from .follow import add_trim
+from .lids import Lids
 from .looks import trim_materials
 from .margin import Margin, find_margin, profile_of
 from .own import Piece
@@ -31,7 +31,8 @@ class Trimmed:
 
 
 def give_trim(
-    socket: Socket,
+    lids: Lids | None,
+    pieces: tuple[Piece, ...],
     fitted: Eyeball,
     eyeball: Object,
     eyes: Eyes,
@@ -46,26 +47,26 @@ def give_trim(
     white = fitted.sclera.vertices_mm
     outside = np.r_[fitted.cornea.vertices_mm, white[length(white[:, :2]) > iris_radius]]
     nasal = -1 if suffix == ".L" else 1
-    margin = socket.lids and find_margin(socket.lids.shown, profile_of(outside), nasal)
-    if not (socket.lids and margin):
+    margin = lids and find_margin(lids.shown, profile_of(outside), nasal)
+    if not (lids and margin):
         return Trimmed(notes=["No lids lie on the eyeballs, so there is no tear line."])
 
-    trimmed = _share_out(socket.pieces, margin, give_way=choice == "auto")
+    trimmed = _share_out(pieces, margin, give_way=choice == "auto")
     if fitted.is_light and choice == "auto":  # which still needs an opaque film out of its way
         trimmed.parts = []
     rng = np.random.default_rng([eyes.seed, nasal + 1])
     every = {
         SHADOW: sheets.lid_shadow(margin),
         CARUNCLE: sheets.caruncle(margin, iris_radius, eyes.redness, rng),
-        TEAR_LINE: sheets.tear_line(margin, socket.lids.tone, eyes.redness, eyes.wetness, rng),
+        TEAR_LINE: sheets.tear_line(margin, lids.tone, eyes.redness, eyes.wetness, rng),
     }
     if chosen := {part: every[part] for part in trimmed.parts}:
         materials = trim_materials(chosen, fitted.roughness, suffix, rng, undo)
         name = f"Lid trim{suffix}"
-        trimmed.made = add_trim(name, [*chosen.values()], materials, socket.lids, eyeball, undo)
+        trimmed.made = add_trim(name, [*chosen.values()], materials, lids, eyeball, undo)
         trimmed.notes += [
             f'The lid trim does not follow the modifier "{name}".'
-            for name in socket.lids.mounts[0].unfollowed
+            for name in lids.mounts[0].unfollowed
         ]
     return trimmed
 

@@ -16,7 +16,7 @@ from .sheets import CARUNCLE, MAP_SHAPE, SHADOW, Sheet, normal_map
 
 _PAD_PX = 8  # between two parts' pictures, so that a mipmap does not mix them
 _TEARS_IOR = 1.336
-_THROUGH_LID = (0.17, 0.055, 0.035, 1.0)  # the light that reaches the ball there is red
+_THROUGH_LID = (0.17, 0.055, 0.035)  # the light that reaches the ball there is red
 
 
 def trim_materials(
@@ -88,8 +88,9 @@ def _veil(node: Nodes, colour: Node) -> Node:
     """It only dims what is behind it, so it needs no light and adds no noise."""
     looking = is_looking(node, node("LightPath").outputs)  # or a glint would cross it twice
     opacity = node("Math", {0: colour.outputs["Alpha"], 1: looking}, operation="MULTIPLY")
-    tinted = node("BsdfTransparent", {"Color": _THROUGH_LID})
-    return node.mix(opacity, node("BsdfTransparent"), tinted)
+    lost = np.subtract(_THROUGH_LID, 1)
+    left = node("VectorMath", {0: opacity, 1: lost, 2: (1, 1, 1)}, operation="MULTIPLY_ADD")
+    return node("BsdfTransparent", {"Color": left})
 
 
 def _tears(node: Nodes, colour: Node, normal: Node, roughness: float) -> Node:

@@ -33,10 +33,15 @@ class Sheet:
 
     @property
     def triangles(self) -> Indices:
-        """Facing away from the ball."""
+        """Facing away from the ball. There are none where it is clear, as they slow a render."""
         index = np.arange(self.hug.size).reshape(self.hug.shape)
         a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
         triangles = np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
+        texels = (
+            np.linspace(0, n - 1, m).round() for n, m in zip(MAP_SHAPE, index.shape, strict=True)
+        )
+        opacity = self.paint[np.ix_(*(each.astype(int) for each in texels))][..., 3].ravel()
+        triangles = triangles[opacity[triangles].max(1) > 0.003]
         first, second, third = self.points.reshape(-1, 3)[triangles.T]
         outward = (np.cross(second - first, third - first) * first).sum() > 0
         return triangles if outward else triangles[:, ::-1]
@@ -53,8 +58,9 @@ def lid_shadow(margin: Margin) -> Sheet:
     def light(distance: Array, depth: float, width: float) -> Array:
         return 1 - depth * np.exp(-((np.maximum(distance, 0) / width) ** 1.4))
 
-    lit = light(row * height, 0.72, 0.14) * light((1 - row) * height, 0.3, 0.055)
-    lit = lit * light(inner, 0.3, 0.24) * light(margin.along[-1] - inner, 0.5, 0.32)
+    lit = light(row * height, 0.76, 0.14) * light((1 - row) * height, 0.4, 0.05)
+    lit = lit * light(inner, 0.38, 0.22) * light(margin.along[-1] - inner, 0.56, 0.3)
+    lit = np.minimum(lit / 0.87, 1)  # the middle is quite clear
     lift = np.full(shares.shape, _FILM)
     return Sheet(points, anchors, shares, lift, np.ones_like(lift), _rgba(_SHADE, 1 - lit))
 
