@@ -43,7 +43,38 @@ LAYOUTS = {
     "a study's prefix": "oddball_roe_1.csv, oddball_roe_2.csv; oddball_doe_1.csv",
     "accents": "Zo\u00e9/a.png, Zoe\u0301_1.csv; 李明/a.png",
     "frames": "0001.png, 0002.png, frame_0003.png, IMG_0004.JPG, eye0.mp4",
+    "sites above": "Oslo/roe/a.png; Oslo/doe/a.png; Lima/poe/a.png",
+    "lettered groups": "group_A/roe/a.png; group_A/doe/a.png; group_B/poe/a.png",
+    "numbers in groups": "groupA/01/a.png; groupA/02/a.png; groupB/03/a.png",
+    "numbered twice": "patients/01/a.png; controls/01/a.png; siteA/P01/a.png; siteB/P01/a.png",
+    "recordings that count on": "roe/000/eye0.mp4, roe/001/eye0.mp4; doe/002/eye0.mp4",
+    "one person's sessions": "roe/indoor/a.png, roe/outdoor/a.png; doe/visit1/a.png",
+    "months above": "March 2024/roe/a.png, 2024-04/roe/a.png; 2024/03/01/doe/a.png",
+    "any word for a kind": "Bilder/roe.png, Blick/roe.csv; Bilder/doe.png, Blick/doe.csv",
+    "stimuli beside": "roe/ab.csv, roe/cd.csv; doe/ab.csv, doe/cd.csv; stimuli/ab.png; cd.png",
+    "names that are words": "Iris/a.png, Iris/Day 1/a.png; Val/a.png; Cam Day/a.png",
+    "particles": "de la Cruz/a.png; de la Rosa/a.png; O'Roe Al/a.png; O'Doe Al/a.png",
+    "either order": "Jane Roe/a.png, gaze/roe_jane.csv; McDoe/a.png, mcdoe.csv",
+    "a label and a name": "P01_Roe/a.png, roe.csv, P01b/a.png; P02_Doe/a.png, P02S1.csv",
+    "lettered subjects": "subject_L/a.png; subject_R/a.png; V01/a.png; V02/a.png",
+    "serial numbers": "GZ-2024-001/a.png; GZ-2024-002/a.png; 01-001/a.png; 01-002/a.png",
+    "zeros": "s01/a.png, s1.csv; s02/a.png, s2.csv",
+    "glued": "S1001L01.jpg, S1001R02.jpg; S1002L01.jpg; roeL.png, roeR.png; child1.csv; child2.csv",
 }  # fmt: skip
+# No path settles these, so whichever way the guess goes, it must say so.
+AMBIGUOUS = [
+    "Oslo/P01/a.png Lima/P01/a.png",
+    "2024_03_01/000/eye0.mp4 2024_03_02/000/eye0.mp4",
+    "Sitzung1/roe/a.png Sitzung2/roe/a.png Sitzung1/doe/a.png Sitzung2/doe/a.png",
+    "dim/roe.csv dim/doe.csv dim/poe.csv lit/roe.csv lit/doe.csv lit/poe.csv",
+    "Oslo/roe/a.png Oslo/doe/a.png Lima/poe/a.png",
+    "Jane_Roe/a.png Jane_Doe/a.png John_Roe/a.png John_Doe/a.png",
+    "roe_240301/a.png roe_240401/a.png doe_240301/a.png",
+    "roe/a.png roe_maze.csv doe/a.png",
+    "Iris/a.png Iris_Roe/a.png Val_Roe/a.png",
+    "rec01.csv rec02.csv",
+    "Test01/dots.csv Test02/dots.csv",
+]
 
 
 def people(paths, pattern=None):
@@ -57,6 +88,18 @@ def test_people_are_told_apart_in_any_order(layout):
     paths = sorted(path for person in truth for path in person)
     random.Random(0).shuffle(paths)
     assert people(paths) == truth
+
+
+@pytest.mark.parametrize("paths", AMBIGUOUS)
+def test_a_close_guess_names_two_files_to_check(paths):
+    (doubt, *_) = group(paths.split(), None).doubts
+    assert sum(path in doubt.split() for path in paths.split()) == 2
+    assert not group(paths.split(), "{}").doubts
+
+
+@pytest.mark.parametrize("layout", ["a folder each", "sessions above", "BIDS", "prefixes"])
+def test_a_plain_layout_raises_no_doubt(layout):
+    assert not group(LAYOUTS[layout].replace(";", ",").split(", "), None).doubts
 
 
 @pytest.mark.parametrize(

@@ -163,6 +163,17 @@ def test_a_correction_regroups_and_is_remembered(study):
     assert tables == set(outputs(report).values())
 
 
+def test_doubts_about_who_is_who_are_warnings_but_stay_private(study):
+    shutil.copytree(study / "Roe", study / "Roe old")
+    report = run(study)
+    alike, copied = report["doubts"]
+    assert "are taken for two people's" in alike
+    assert "Roe old/day1/a.csv and Roe/day1/a.csv are the same file" in copied
+    assert report["warnings"][:2] == report["doubts"]
+    assert "are the same file" in Path(report["page"]).read_text()
+    assert b"Roe old" not in b"".join(tree(study.parent / "out").values())
+
+
 def test_another_seed_keeps_the_old_key_aside(study):
     first = run(study, seed=1)["participants"]["roe"]
     run(study, seed=2)

@@ -66,6 +66,7 @@ class Key(BaseModel):
     secret: str
     pattern: str | None = None  # of --participants
     assumed: str = ""
+    doubts: list[str] = []  # about who is who
     participants: dict[str, Person] = {}
     left_out: list[Omission] = []
     files: list[Entry] = []

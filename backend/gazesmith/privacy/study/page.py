@@ -38,7 +38,8 @@ def draw_page(report: Document, findings: Findings) -> str:
         + _tile(len(report["left_out"]), "left out"),
         checks=_checks(findings.checks, kinds),
         most_people=MOST_PEOPLE,
-        warnings="".join(f"<li>{escape(warning)}</li>" for warning in report["warnings"]),
+        warnings=_items(each for each in report["warnings"] if each not in report["doubts"]),
+        doubts=_items(report["doubts"]),
         assumed=escape(f"{report['assumed']} {CORRECTION}"),
         people=_people(report),
         left_out=_left_out(report["left_out"]),
@@ -65,6 +66,10 @@ def _headline(checks: Sequence[Check]) -> str:
             "cannot tell.</p>"
         )
     return '<p class="headline not-linked">No check names people at over twice chance.</p>'
+
+
+def _items(texts: Iterable[str]) -> str:
+    return "".join(f"<li>{escape(text)}</li>" for text in texts)
 
 
 def _tile(count: int, label: str) -> str:

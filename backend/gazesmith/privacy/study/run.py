@@ -23,6 +23,7 @@ from gazesmith.privacy.anonymize_file import (
 )
 from gazesmith.privacy.report import Report
 from gazesmith.privacy.study.contents import Item, sort_files
+from gazesmith.privacy.study.doubts import copies_among
 from gazesmith.privacy.study.key import Entry, Key, Omission, Result, parse_key, plan
 from gazesmith.privacy.study.participants import group
 from gazesmith.privacy.study.summary import private_report, public_report, who_is_who
@@ -110,6 +111,8 @@ def _plan(
             digests[item.name] = ""
     key = plan(list(items.values()), digests, grouping.of_file, settings, earlier)
     key.pattern, key.assumed, key.left_out = pattern, grouping.assumed, left_out
+    known = {name: digest for name, digest in digests.items() if digest}
+    key.doubts = grouping.doubts + copies_among(grouping.of_file, known)
     return key, items
 
 

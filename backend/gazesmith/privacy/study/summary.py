@@ -42,7 +42,7 @@ def who_is_who(key: Key) -> str:
         lines.append(f"  {name}: {_some(its)}")
     if len(files) > _NAMED:
         lines.append(f"  and {len(files) - _NAMED:,} more")
-    return "\n".join([*lines, CORRECTION])
+    return "\n".join([*lines, *key.doubts, CORRECTION])
 
 
 def public_report(key: Key, settings: Settings) -> Document:
@@ -71,6 +71,7 @@ def private_report(key: Key, settings: Settings, checks: Sequence[Check]) -> Doc
     pseudonyms = {
         each.participant: key.participants[each.participant].pseudonym for each in entries
     }
+    report["warnings"][:0] = key.doubts
     report["warnings"] += [
         f"The check by {check.by} still names the right person for {check.after:.0%} of the "
         f"{check.of}, where chance is {check.chance:.0%}.{_cure(check, settings)}"
@@ -85,6 +86,7 @@ def private_report(key: Key, settings: Settings, checks: Sequence[Check]) -> Doc
     return report | {
         "seed": key.seed,
         "assumed": key.assumed,
+        "doubts": key.doubts,
         "participants": pseudonyms,
         "files": [
             each.model_dump(include={"source", "participant", "kind", "output"}) for each in entries
