@@ -6,6 +6,7 @@ Usage: python docs/images/make_pictures.py [demo] [colours] [datasets] [anonymiz
 import subprocess
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -40,23 +41,27 @@ def four_people(scratch: Path, preset: str, seed: int) -> Path:
 
 
 def save_animation(clip_path: Path) -> None:
+    """On twos, and with only the blocks that visibly change, to stay near a megabyte."""
     with av.open(clip_path) as clip:
         fps = clip.streams.video[0].average_rate
-        pictures = [frame.to_image() for frame in clip.decode(video=0)]
-    for index, picture in enumerate(pictures):
-        picture.thumbnail((768, 768))
-        # The encoder merges equal frames, so repeat the last one until something visibly moves.
-        if index and np.abs(np.int16(picture) - pictures[index - 1]).max() < 64:
-            pictures[index] = pictures[index - 1]
+        frames = list(clip.decode(video=0))[::2]
+    pictures = [frame.to_image() for frame in frames]
+    for last, picture in pairwise(pictures):
+        change = np.abs(np.int16(picture) - last).max(axis=2)
+        blocks = Image.fromarray(np.uint8(255) * (change > 14)).reduce(16)
+        still = blocks.point(lambda share: 255 * (share < 3))
+        still = still.resize((16 * still.width, 16 * still.height), Image.Resampling.NEAREST)
+        picture.paste(last, mask=still.crop((0, 0, *picture.size)))
     pictures[0].save(
         HERE / "demo.webp",
         save_all=True,
         append_images=pictures[1:],
-        duration=round(1000 / fps),
+        duration=round(2000 / fps),
         loop=0,
-        quality=72,
+        quality=70,
         method=3,
-        kmax=1,  # whole frames: patches leave faint seams
+        kmin=len(pictures),  # no whole frame but the first
+        kmax=len(pictures) + 1,
     )
 
 

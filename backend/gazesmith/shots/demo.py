@@ -39,7 +39,7 @@ class Quality:
     step: int = 1  # frames from one picture to the next
 
 
-QUALITIES = {"draft": Quality(672, 4), "final": Quality(1344, 12)}
+QUALITIES = {"draft": Quality(576, 4), "final": Quality(1152, 12)}
 
 
 @dataclass(frozen=True)
