@@ -27,6 +27,7 @@ from export_agreement import MOST_MM, clouds_mm
 from gazesmith.eyeballs.make import make_eye
 from gazesmith_blender import api
 from gazesmith_blender.blend.curves import new_action
+from gazesmith_blender.connection import session
 from gazesmith_blender.rig import geometry
 from gazesmith_blender.rig.load import SUFFIXES, load_scene
 from gazesmith_blender.rig.model import Rig
@@ -169,6 +170,7 @@ def main() -> None:
     paths = [path for path in sorted(asked.rigs.iterdir()) if path.suffix in SUFFIXES]
     paths = [path for path in paths if any(part in path.name for part in asked.only)]
     gazesmith_blender.register()
+    session.start_early()
     with tempfile.TemporaryDirectory() as folder, viewer(asked.pictures) as view:
         eyes = [measure_eye(Path(folder), view, light=light) for light in (False, True)]
         results = {title: list[Result]() for title in KINDS} | {"`eye make`, full and light": eyes}

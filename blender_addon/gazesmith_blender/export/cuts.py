@@ -9,6 +9,7 @@ import struct
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -98,10 +99,10 @@ def _nodes_of(tree: Json, objects: frozenset[str]) -> set[int]:
 
 def cut_fbx(cuts: Sequence[Cut], undo: ExitStack) -> None:
     """Have the exporter bake a take for each cut, until `undo` unwinds. It has no option for it."""
-    from io_scene_fbx import export_fbx_bin as exporter
+    exporter = import_module("io_scene_fbx.export_fbx_bin")
 
     def takes(exported: Any) -> tuple[list[Any], set[Any], int, int]:
-        stacks = []
+        stacks: list[Any] = []
         for cut in cuts:
             objects = {o for o in exported.objects if o.is_object and o.bdata.name in cut.objects}
             meshes = {exported.data_meshes[o][1] for o in objects if o in exported.data_meshes}

@@ -92,7 +92,8 @@ def looped(take: Take, period: int, fps: float) -> Take:
         later, earlier = values[cut + since + period], values[cut + since]
         return later + (earlier - later) * along.reshape(-1, *[1] * (values.ndim - 1))
 
-    saccade_s = _SACCADE_S + _SACCADE_S_PER_DEG * length(line_deg[cut] - line_deg[cut + period])
+    step_deg = float(length(line_deg[cut] - line_deg[cut + period]))
+    saccade_s = _SACCADE_S + _SACCADE_S_PER_DEG * step_deg
     head = geometry.fick_rotation(spliced(head_deg, _HEAD_S))[:, None]
     eyes = transposed(head) @ geometry.fick_rotation(spliced(sight_deg, saccade_s))
     return replace(
