@@ -50,7 +50,10 @@ SUMMARIES = {
 }
 
 
-def summarize(asked: argparse.Namespace, material: Material, name: str) -> None:
+def summarize(
+    asked: argparse.Namespace, material: Material, name: str
+) -> tuple[list[str], list[list[str]]]:
+    """Its heads and its rows."""
     rows, columns = SUMMARIES[name]
     compared = asked.rows or rows
 
@@ -64,7 +67,7 @@ def summarize(asked: argparse.Namespace, material: Material, name: str) -> None:
 
     titles = [ROWS[row].title if row in ROWS else "Other real people" for row in rows]
     cells = [[title, *(cell(title, *source) for source in columns.values())] for title in titles]
-    evidence.table(asked, name, ["", *columns], cells)
+    return ["", *columns], cells
 
 
 def main() -> None:
@@ -79,8 +82,12 @@ def main() -> None:
     for folder in map(material.folder, asked.redo):
         if folder.exists():
             shutil.rmtree(folder)
-    for name in asked.summaries:
-        summarize(asked, material, name)
+    if "looks" in asked.summaries:
+        evidence.table(asked, "looks", *summarize(asked, material, "looks"))
+    if "privacy" in asked.summaries:
+        evidence.table(asked, "privacy", *summarize(asked, material, "privacy"))
+    if "gaze-kept" in asked.summaries:
+        evidence.table(asked, "gaze-kept", *summarize(asked, material, "gaze-kept"))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from gazesmith.media.video import read_video
 from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith_blender.core.files import atomic_path
 
-MODELS = "segmenter", "pose", "controleye-iris"
+MODELS = "segmenter", "pose", "controleye-iris", "controleye-frames"
 SPLITS = "train", "val", "test"
 VIDEO, FOCAL_PX, RATE_HZ = "deepvog/dv01.mp4", 400.0, 25  # the focal length is DeepVOG's default
 # Short runs spread over the video, for the rows that are too slow for all of it.
@@ -51,7 +51,6 @@ def kept(path: Path, make: Callable[[], Arrays]) -> Arrays:
         return dict(file)
 
 
-@cache
 def _digest(models: tuple[str, ...]) -> str:
     content = b"".join(weights_path(model).read_bytes() for model in models)
     return hashlib.sha256(content).hexdigest()[:8]
@@ -113,7 +112,9 @@ class Material:
 
     def folder(self, row: str) -> Path:
         """For what a row made and how it scored, which holds only for these weights."""
-        models = (*MODELS, "controleye-frames") if row.startswith("full") else MODELS
+        models = (
+            MODELS if row.startswith(("full", "iris")) else MODELS[: 3 if row == "render" else 2]
+        )
         return self.work / _digest(models) / self.split / row
 
     @cached_property

@@ -12,7 +12,17 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 OURS = ("gazesmith", "gazesmith_assets", "gazesmith_blender", "gazesmith_eye")
-IN_BLENDER = {"addon_utils", "blf", "bmesh", "bpy", "bpy_extras", "gpu", "gpu_extras", "mathutils"}
+IN_BLENDER = {
+    "addon_utils",
+    "blf",
+    "bmesh",
+    "bpy",
+    "bpy_extras",
+    "gpu",
+    "gpu_extras",
+    "io_scene_fbx",
+    "mathutils",
+}
 IN_THE_ZIP = {"ifaddr", "zeroconf"}
 # Libraries whose versions are another's to choose.
 COMES_WITH = {

@@ -4,6 +4,7 @@ The network works on a small, upright canvas, at about the same scale whatever t
 answers with a gain and an offset, so the render's lashes, pores and pupil keep their own sharpness.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -54,7 +55,9 @@ class Framing:
     @classmethod
     def of(cls, visible: Visibility) -> "Framing":
         size_px, (rightward, downward, _) = visible.camera.size_px, visible.camera.axes[:, 1]
-        zoom = min(_PX_PER_MM / visible.px_per_mm, (_MAX_CANVAS_PIXELS / np.prod(size_px)) ** 0.5)
+        zoom = min(
+            _PX_PER_MM / visible.px_per_mm, math.sqrt(_MAX_CANVAS_PIXELS / math.prod(size_px))
+        )
         width, height = (STRIDE * max(round(zoom * side / STRIDE), 1) for side in size_px)
         return cls((width, height), round(np.arctan2(rightward, -downward) / (np.pi / 2)))
 

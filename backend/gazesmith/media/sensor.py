@@ -87,7 +87,7 @@ def draw_noise(shape: tuple[int, ...], grain_px: float, random: np.random.Genera
     noise = noise.ravel()[:count].reshape(shape)
     if grain_px:
         taps = cv2.getGaussianKernel(2 * round(3 * grain_px) + 1, grain_px)
-        taps /= np.linalg.norm(taps)
+        taps = taps / np.linalg.norm(taps)
         cv2.sepFilter2D(noise, -1, taps, taps, dst=noise)
     return noise
 

@@ -345,7 +345,7 @@ def _triangles(nasal: int) -> NDArray[np.int32]:
     return np.ascontiguousarray(triangles[:, ::nasal])
 
 
-def _smooth_max(first: Field, second: Field, blend_mm: Field) -> Field:
+def _smooth_max(first: Field, second: Field, blend_mm: Field | np.float32) -> Field:
     return (first + second + np.sqrt(np.square(first - second) + blend_mm**2)) / 2
 
 

@@ -28,7 +28,7 @@ class Backbone:
         try:
             from transformers import ResNetModel
 
-            self._network: Any = ResNetModel.from_pretrained(BACKBONE, use_safetensors=True).eval()
+            self._network: Any = ResNetModel.from_pretrained(BACKBONE, use_safetensors=True)
         except (ImportError, OSError) as error:
             raise GazesmithError(
                 f"Training ControlEye for frames needs {BACKBONE}, from the Hugging Face Hub. "

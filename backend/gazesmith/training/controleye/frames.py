@@ -143,6 +143,7 @@ def _train_controlnet(run: Run, pairs: list[list[Pair]]) -> None:
     def draw(random: np.random.Generator) -> Example:
         planes = crop(unblinking[random.integers(len(unblinking))], random)
         weight = planes[[DRAWN]] * planes[[ALIKE]]
-        return Example(2 * planes[[PHOTOGRAPH]] - 1, planes[CONTROL], weight.clip(0), 0)
+        image = np.asarray(2 * planes[[PHOTOGRAPH]] - 1, np.float32)
+        return Example(image, planes[CONTROL], weight.clip(0), 0)
 
     train_controleye(DIFFUSED, draw, [draw(np.random.default_rng(0))], run, batch=_BATCH)

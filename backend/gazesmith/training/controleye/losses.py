@@ -36,7 +36,9 @@ def feature_loss(made: list[Tensor], real: list[Tensor], weight: Tensor) -> Tens
     losses = []
     for first, second, cell in zip(made, real, (4, 2, 2, 1), strict=True):
         apart = avg_pool2d(first - second, cell).float().abs().mean(1, keepdim=True)
-        losses.append((apart * adaptive_avg_pool2d(weight, apart.shape[2:])).mean())
+        losses.append(
+            (apart * adaptive_avg_pool2d(weight, (apart.shape[2], apart.shape[3]))).mean()
+        )
     return torch.stack(losses).mean()
 
 

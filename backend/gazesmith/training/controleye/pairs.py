@@ -59,7 +59,7 @@ def pairs_for(
     if eye.pupil is None:
         return []
     look, glints = estimate_look([(picture, eye)]), glints_of(picture, eye)
-    unseen = ~seen_through(picture.shape[::-1], look.borders_px, look.rim)
+    unseen = ~seen_through((picture.shape[1], picture.shape[0]), look.borders_px, look.rim)
     unseen |= picture > _FOREIGN * np.median(picture)
     drawn = ~dilate(unseen | _highlights(picture, eye, glints), 7)
     pairs = []
@@ -108,7 +108,7 @@ def crop(pair: Pair, random: np.random.Generator) -> Field:
     spare_px = np.maximum(size_px - np.divide(CROP_PX, zoom), 0) / 2 + 4
     centre_px = size_px / 2 + random.uniform(-1, 1, 2) * spare_px
     matrix = cv2.getRotationMatrix2D(centre_px.tolist(), random.normal(0, _ROLL_DEG / 2), zoom)
-    matrix[:, 2] += np.divide(CROP_PX, 2) - centre_px
+    matrix[:, 2] = matrix[:, 2] + np.divide(CROP_PX, 2) - centre_px
 
     def moved(plane: Field, border: int) -> Field:
         how = cv2.INTER_CUBIC if border else cv2.INTER_LINEAR
