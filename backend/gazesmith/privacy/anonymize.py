@@ -93,7 +93,7 @@ class Job:
     def _study(self, progress: Progress, announce: Announce) -> Document:
         source, output = self.source, self.output
         check_apart(source, output)
-        private = private_folder(output, self.private)
+        private = private_folder(source, output, self.private)
         listing = list_study(source, [output, private])
         with open_release(source, listing.files, output, private, self.overwrite) as release:
             report = anonymize_study(

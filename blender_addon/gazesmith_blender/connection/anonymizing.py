@@ -71,7 +71,7 @@ def _study(
     overwrite: bool,
 ) -> Document:
     check_apart(source, folder)
-    private = private_folder(folder, None)
+    private = private_folder(source, folder, None)
     listing = footage.list_study(source, [folder, private])
     if not listing.files:
         raise AddonError(f"{source} holds no files. Choose a study's folder, or one recording.")

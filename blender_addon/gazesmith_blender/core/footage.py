@@ -95,7 +95,7 @@ def _why_not(path: Path, real: Path, root: Path, seen: dict[Path, str]) -> str |
     if root.is_relative_to(real):
         return "It is a link to a folder that holds the study."
     private = path.with_name(path.name.removesuffix(PRIVATE) + PRIVATE)
-    return "It holds an earlier run's results." if any(private.glob(f"*{KEY}")) else None
+    return "It holds an earlier run's results." if any(private.rglob(f"*{KEY}")) else None
 
 
 def _real(path: Path) -> Path:

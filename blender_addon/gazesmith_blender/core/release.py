@@ -10,13 +10,14 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from . import files
 from .errors import AddonError, WouldReplaceError
 from .footage import FOOTAGE_SUFFIXES, KEY, PRIVATE, RECORDING_SUFFIXES, suffix_of
-from .provenance import content_digest
+from .provenance import Record, content_digest
 
 KEY_FORMAT, KEY_VERSION = "gazesmith-anonymize-key", 1
 REPORT, PAGE = "report.json", "report.html"
@@ -35,9 +36,9 @@ def pseudonym(*secrets: object) -> str:
     return "".join(_LETTERS[byte % len(_LETTERS)] for byte in digest[:8])
 
 
-def private_folder(output: Path, chosen: Path | None) -> Path:
+def private_folder(source: Path, output: Path, chosen: Path | None) -> Path:
     shared = Path(os.path.realpath(output))
-    private = chosen or shared.parent / f"{shared.name}{PRIVATE}"
+    private = chosen or _beside(shared, Path(os.path.realpath(source)))
     if Path(os.path.realpath(private)).is_relative_to(shared):
         raise AddonError(
             f"{private} is in {output}, so the key would be shared with the results. "
@@ -48,6 +49,24 @@ def private_folder(output: Path, chosen: Path | None) -> Path:
     except AddonError as error:
         raise AddonError(f"{error} It is for the key, which --private can move.") from error
     return private
+
+
+def _beside(output: Path, source: Path) -> Path:
+    """With -o shared/frames, it may be `shared` that is sent, so it is shared-private/frames."""
+
+    def twin(folder: Path) -> Path:
+        return folder.parent / f"{folder.name}{PRIVATE}"
+
+    def is_for_results(folder: Path) -> bool:
+        if any(own.is_relative_to(folder) for own in (source, Path.cwd(), Path.home())):
+            return False
+        has_results = any(run.kind == "anonymize" for run in Record(folder).runs)
+        return has_results or not os.path.lexists(folder) or os.path.lexists(twin(folder))
+
+    if os.path.lexists(twin(output)):
+        return twin(output)
+    *_, top = output, *takewhile(is_for_results, output.parents)
+    return twin(top) / output.relative_to(top)
 
 
 def read_key(path: Path) -> Document | None:

@@ -66,7 +66,7 @@ def release_one(
     if not named:
         check_apart(source, output)
     if private or not named:
-        folder = private_folder(output.parent if named else output, private)
+        folder = private_folder(source, output.parent if named else output, private)
         key = folder / f"{source.stem[:50]}-{pseudonym(place)}-{KEY}"
     path = output if named else output / _name(source, key, seed, content)
     # The folder's record is shared with it, and a path alone could be guessed and tested.

@@ -174,6 +174,18 @@ def test_doubts_about_who_is_who_are_warnings_but_stay_private(study):
     assert b"Roe old" not in b"".join(tree(study.parent / "out").values())
 
 
+@pytest.mark.parametrize("first", ["file", "study"])
+def test_no_key_is_put_among_other_results(study, tmp_path, first):
+    shared = tmp_path / "shared"
+    if first == "file":
+        gazesmith.anonymize(study / "Doe/day1/a.csv", shared / "gaze.csv", movement="keep")
+    report = run(study, "shared/a")
+    run(study, "shared/b")
+    assert run(study, "shared/a")["participants"] == report["participants"]
+    assert Path(report["key"]) == tmp_path / "shared-private" / "a" / "key.json"
+    assert b"Roe/" not in b"".join(tree(shared).values())
+
+
 def test_another_seed_keeps_the_old_key_aside(study):
     first = run(study, seed=1)["participants"]["roe"]
     run(study, seed=2)

@@ -183,7 +183,7 @@ class _Work:
             return
         except AddonError:  # the output's fault, and not this file's
             raise
-        except (GazesmithError, ValueError, ArithmeticError, MemoryError) as error:
+        except (GazesmithError, ValueError, ArithmeticError, LookupError, MemoryError) as error:
             entry.written, reason = {}, self._explain(entry, error)
             self.key.left_out.append(Omission(file=entry.source, reason=reason, failed=True))
             return
