@@ -2,6 +2,7 @@
 
 import dataclasses
 from numbers import Integral, Real
+from typing import Any
 
 import bpy
 import numpy as np
@@ -49,7 +50,7 @@ def check_choices(
             raise AddonError(f"The {name} is {amount!r}. It must be from {low} to {high}.")
     if trim not in CHOICES:
         raise AddonError(f'The trim is {trim!r}. It must be "auto", "all" or "none".')
-    amounts = {name: round(float(amount), 6) for name, amount in dials.items()}
+    amounts: dict[str, Any] = {name: round(float(amount), 6) for name, amount in dials.items()}
     wanted = int(seed), color or "", int(size_px), bool(procedural_iris)
     return EyesRequest(*wanted, **amounts, light=bool(light))
 

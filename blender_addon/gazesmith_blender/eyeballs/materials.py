@@ -155,7 +155,11 @@ def _shade_cornea(material: Material, eyeball: Eyeball, maps: dict[str, Image]) 
 
     # Exporters read this one, and a game engine may have no refraction. A faint mirror, blended
     # over the iris, reflects a cornea's 2.4%.
-    mirror = {"Base Color": (0.2, 0.2, 0.2, 1), "Metallic": 1.0, "Alpha": 0.12}
+    mirror: dict[str | int, Any] = {
+        "Base Color": (0.2, 0.2, 0.2, 1),
+        "Metallic": 1.0,
+        "Alpha": 0.12,
+    }
     film = node("BsdfPrincipled", {**mirror, "Roughness": _WET})
     node("OutputMaterial", {"Surface": film}).is_active_output = True
     material.diffuse_color, material.roughness = (1.0, 1.0, 1.0, 0.05), _WET

@@ -138,7 +138,7 @@ def _hugging(undo: ExitStack) -> NodeTree:
     box = node("GeometryNodeBoundBox", {0: ball.outputs["Geometry"]}).outputs
     centre = vector("MULTIPLY", vector("ADD", box["Min"], box["Max"]), (0.5,) * 3)
     out = vector("SUBTRACT", point, centre)
-    ray = {
+    ray: dict[str | int, object] = {
         "Target Geometry": ball.outputs["Geometry"],
         "Source Position": vector("ADD", point, out),
         "Ray Direction": vector("SUBTRACT", centre, point),

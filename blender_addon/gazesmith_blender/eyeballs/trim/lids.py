@@ -54,7 +54,8 @@ def copy_lids(bench: Bench, skin: Indices, points: Array, shut: Array) -> Lids |
 
     vertices, corners = np.unique(np.concatenate([owned[n] for n in followed]), return_inverse=True)
     cage = Surface(points[vertices], corners.reshape(-1, 3))
-    mounts, owners, to_basis = [], np.zeros(len(vertices), int), np.zeros_like(cage.points)
+    mounts: list[Mount] = []
+    owners, to_basis = np.zeros(len(vertices), int), np.zeros_like(cage.points)
     weights = defaultdict[str, Array](lambda: np.zeros(len(vertices)))
     keys: dict[Key, Array] = {}
     for name in followed:

@@ -50,7 +50,7 @@ class Sheet:
 def lid_shadow(margin: Margin) -> Sheet:
     """A veil across the opening: dark under the upper lid and its lashes, and in the corners."""
     down = np.r_[-1, np.linspace(0, 1, 17), 2]
-    points, anchors, shares = _across(margin, np.arange(-1, COLUMNS + 1), down)
+    points, anchors, shares = _across(margin, np.arange(-1.0, COLUMNS + 1), down)
     column, row = _texels(COLUMNS + 2) - 1, (_texels(len(down), 0)[:, None] - 1) / 16
     height = np.interp(column, range(COLUMNS), length(margin.edges[0] - margin.edges[1]))
     inner = np.interp(column, range(COLUMNS), margin.along)
