@@ -8,6 +8,7 @@ from gazesmith.capture.ellipses import ellipse_mask
 from gazesmith.capture.measurement import IRIS, Measurement, State
 from gazesmith.privacy.glints import glints_of
 from gazesmith.privacy.iris_mode import Levels, replace_iris
+from gazesmith.privacy.screening import blur_edges
 
 SHAPE, RADIUS_PX = (200, 300), 50
 STRIP = np.full((16, 64, 1), 0.4, np.float32)
@@ -45,6 +46,29 @@ def test_nothing_of_an_iris_is_left_though_it_was_measured_too_small(seed):
     assert np.array_equal(one[:40], plain[:40])  # the skin stays
 
 
+def test_nothing_of_an_iris_is_left_where_its_lashes_were_taken_for_the_lid():
+    real, measured = eye_of(gap_px=42), eye_of(gap_px=28)
+    plain = picture_of(real)
+    pattern = np.random.default_rng(0).integers(-30, 30, SHAPE) * (real.labels == IRIS)
+    levels = Levels.of(plain, measured)
+    one, other = (
+        replace_iris(each.astype("u1"), measured, STRIP, levels, np.random.default_rng(0))
+        for each in (plain + pattern, plain - pattern)
+    )
+    change = one - other.astype(float)
+    assert np.abs(change - cv2.blur(change, (5, 5))).max() <= 4
+
+
+def test_whatever_the_frames_edge_could_be_cutting_is_blurred_but_not_its_black_border():
+    eye = eye_of(30, x=120)
+    picture = picture_of(eye) + np.random.default_rng(0).integers(0, 40, SHAPE, np.uint8)
+    picture[:, 290:] = 0
+    blurred = blur_edges(picture, eye, eye.iris)
+    assert blurred[:, 265:290].std() < 2 < picture[:, 265:290].std()
+    assert np.array_equal(blurred[60:140, 50:230], picture[60:140, 50:230])
+    assert not blurred[:, 290:].any()
+
+
 def shining(eye, *spots):
     picture = picture_of(eye)
     for x, y, radius_px in spots:
@@ -66,6 +90,14 @@ def test_the_shine_along_a_lid_and_a_bright_sclera_are_no_glints():
     along = [(x, round(100 - 35 * np.sqrt(1 - ((x - 150) / 115) ** 2)), 2) for x in (100, 125, 180)]
     picture = shining(eye, (155, 110, 5), (84, 100, 12), (215, 100, 2), *along)
     assert places(glints_of(picture, eye)) == [(155, 110), (215, 100)]
+
+
+def test_a_streak_along_a_lid_keeps_its_place_but_not_its_shape():
+    eye = eye_of()
+    for y, is_shaped in ((133, False), (122, True)):
+        (glint,) = glints_of(cv2.line(picture_of(eye), (138, y), (162, y), 255, 2), eye)
+        assert (glint.x, glint.y) == pytest.approx((150, y), abs=0.1)
+        assert (glint.shine is not None) == is_shaped
 
 
 def test_a_faint_glint_in_a_dark_frame_keeps_its_level():

@@ -1,10 +1,10 @@
-"""Bright spots on an eye, as seven numbers each.
+"""Bright spots on an eye: each an ellipse and a level, and a white one its own shape too.
 
 A bright fibre of the iris must never pass for one, or its place would be copied with the glints.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
@@ -17,7 +17,7 @@ from gazesmith.capture.ellipses import (
     outside_in_window_px,
     to_ellipse,
 )
-from gazesmith.capture.measurement import IRIS
+from gazesmith.capture.measurement import IRIS, SCLERA
 from gazesmith.media.filters import (
     Mask,
     Plane,
@@ -32,15 +32,32 @@ from gazesmith_eye.fields import ramp
 
 BRIGHT = 225  # a level: some cameras' white is 235
 _WHITE_RANGE = 20  # below the brightest level, once compression has roughened it
-_HEART_RANGE = 60
+# Some sensors turn grey at the heart of a glint, and leave only flecks of it white. So a glint is
+# cut out at the lowest of these depths below the brightest level that is clear of the iris.
+_DEPTHS = 60, 40, _WHITE_RANGE
+_CLEAR, _CLEAR_DEVIATIONS = 20, 2.5
+_RIM_PX = 1.5
 _MIN_CONTRAST = 30  # levels
 _SPAN, _FAINT_RADIUS = 0.45, 0.06  # in iris radii: the widest glint, and the largest faint one
-_BESIDE = 0.06  # how far outside the opening a white spot may be
+_BESIDE = 0.1  # how far outside the opening a white spot may be
 # A glint rises this far from its surroundings toward white, or is this many times as bright.
 _MIN_RISE, _MIN_RATIO = 0.55, 2.2
 # It also stands out of the iris's own texture and noise by this many deviations, as no fibre does.
 _WHITE_DEVIATIONS, _DEVIATIONS = 5.0, 6.0
 _MOST_PATCHES, _MOST_FAINT = 200, 24  # which bound the time on speckled skin
+
+
+@dataclass(frozen=True)
+class Shine:
+    """A lamp's reflection where it outshines the eye, down to half its height."""
+
+    levels: Picture  # 0 elsewhere
+    centre_px: tuple[float, float]  # of its glint, among those
+
+    @classmethod
+    def cut_from(cls, levels: Picture, x: float, y: float) -> "Shine":
+        left, top, width, height = cv2.boundingRect(levels)
+        return cls(levels[top : top + height, left : left + width], (x - left, y - top))
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,7 @@ class Glint:
     deg: float
     level: float
     flat: float = 0.7  # the share of that ellipse's width over which it is saturated
+    shine: Shine | None = field(default=None, compare=False)  # not if faint, or in colour
 
     def outside_px(self, window: Window, stretch: float = 1.0) -> Plane:
         ellipse = np.array([self.x, self.y, stretch * self.a, self.b, self.deg])
@@ -66,10 +84,11 @@ class SpotSearch:
     def __init__(self, picture: Picture, labels: Picture, radius_px: float) -> None:
         # A lamp is white, and so bright in every channel. An amber fibre is not.
         self._grey = reduce(np.minimum, cv2.split(picture))
-        self._labels, self._radius_px = labels, radius_px
+        self._labels, self._radius_px, self._is_colour = labels, radius_px, picture.ndim == 3
         self._span_px = max(5.0, _SPAN * radius_px)
         self._smooth = cv2.GaussianBlur(self._grey, (3, 3), 0.5 if radius_px < 60 else 0.8)
-        self._taken = np.zeros(labels.shape, np.uint8)
+        self._taken = np.zeros(labels.shape, np.uint8)  # by a glint or its skirt
+        self._carried = np.zeros(labels.shape, bool)  # in a shine
 
     def glints(self) -> Iterator[Glint]:
         if self._labels.any():
@@ -95,17 +114,16 @@ class SpotSearch:
         top = int(self._grey.max())
         if top < BRIGHT:
             return
-        white = (self._grey >= top - _WHITE_RANGE).view(np.uint8)
-        for near, patch in self._patches(self._grey >= top - _HEART_RANGE):
-            # Some sensors turn grey at the heart of a glint, and leave only its edge white.
-            if patch.sum() > 40 and 0 < white[near][patch].mean() < 0.35:
-                beside = self._grey[near][dilate(patch, 7) & ~dilate(patch, 3)]
-                if beside.size and np.median(beside) < top - _HEART_RANGE - _MIN_CONTRAST:
-                    white[near] |= patch
-        whole = cv2.morphologyEx(white, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-        for near, core in self._patches((whole if self._radius_px > 60 else white) > 0):
-            if glint := self._white_glint(near, core):
-                yield glint
+        white = top - _WHITE_RANGE
+        for floor in (top - depth for depth in _DEPTHS):
+            if floor < min(white, self._usual + _CLEAR_DEVIATIONS * self._deviation):
+                continue
+            above = (self._grey >= floor).view(np.uint8)
+            if self._radius_px > 60:
+                above = cv2.morphologyEx(above, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+            for near, core in self._patches(above > 0):
+                if glint := self._white_glint(near, core, floor, white):
+                    yield glint
 
     def _patches(self, mask: Mask) -> Iterator[tuple[Window, Mask]]:
         """Those small enough, by the opening, with their holes filled. The largest come first."""
@@ -122,23 +140,29 @@ class SpotSearch:
                 patch, corner = np.zeros_like(self._taken[near]), (-near[1].start, -near[0].start)
                 yield near, cv2.drawContours(patch, [outline], 0, (1,), -1, offset=corner) > 0
 
-    def _white_glint(self, near: Window, core: Mask) -> Glint | None:
+    def _white_glint(self, near: Window, core: Mask, floor: int, white: int) -> Glint | None:
         grey, area = self._grey[near], int(core.sum())
-        if area > 1.2 * self._span_px**2 or (area < 6 and self._taken[near][core].any()):
-            return None  # too large, or a crumb of a larger glint
+        level = float(grey[core].max())
+        if area > 1.2 * self._span_px**2 or self._carried[near][core].any():
+            return None
+        if level < min(white, BRIGHT):
+            return None
         distance = distance_px(core)
         skirt_px = max(0.1 * self._span_px, 1.5)
         ring = (distance > skirt_px) & (distance <= 2 * skirt_px + 1)
         if not ring.any():
             return None
         around = np.sort(grey[ring], kind="stable")
-        level, ground = float(grey[core].max()), float(around[len(around) // 2])
+        ground = float(around[len(around) // 2])
+        if floor < white and (
+            ground > floor - _CLEAR or np.mean(self._labels[near][core] == SCLERA) > 0.5
+        ):
+            return None  # it may yet be cut out higher up
         on_pupil = around[len(around) * 7 // 10] < self._usual / 2
         least = max(_MIN_CONTRAST, _WHITE_DEVIATIONS * self._deviation)
-        floor = ground if on_pupil else max(ground, self._usual)
-        if self._smooth[near][core].max() - floor < least or (
-            self._is_overexposed and not on_pupil
-        ):
+        foot = ground if on_pupil else max(ground, self._usual)
+        smooth = self._smooth[near]
+        if smooth[core].max() - foot < least or (self._is_overexposed and not on_pupil):
             return None
         skirt = distance <= min(2 * skirt_px, np.sqrt(area) + 1)
         half = (grey >= (level + ground) / 2) & skirt & (self._taken[near] == 0) | core
@@ -149,8 +173,14 @@ class SpotSearch:
         grow_px = max(np.sqrt(half.sum() / np.pi) - np.sqrt(area / np.pi), 0.4)
         # It is drawn so as to be white over as much as it was.
         flat_px = max(b - 0.55 * grow_px, 0)
+        self._carried[near] |= core
+        # Only what is white keeps its grain. A dimmer hole, as in a ring of light, may be iris.
+        lit = (smooth >= min((level + foot) / 2, floor)) & ((distance <= _RIM_PX) | _hull(core))
+        levels = np.where(core & (grey >= white), grey, smooth.clip(max=white - 1) * lit)
+        # In colour the cornea mirrors a room, whose windows would tell where it is.
+        shine = None if self._is_colour else Shine.cut_from(levels, x, y)
         x, y, a, b = x + near[1].start, y + near[0].start, a + grow_px, b + grow_px
-        return Glint(x, y, a, b, deg, level, flat_px / b)
+        return Glint(x, y, a, b, deg, level, flat_px / b, shine)
 
     def _faint(self) -> Iterator[Glint]:
         ground = resize(self._ground, self._grey.shape[::-1], cv2.INTER_LINEAR)
@@ -183,6 +213,11 @@ class SpotSearch:
             longest_px = 0.7 * self._span_px if is_strong else _FAINT_RADIUS * self._radius_px + 1.5
             if a <= longest_px and a <= 3.5 * b:
                 yield Glint(x + near[1].start, y + near[0].start, a, b, deg, level, 0.3)
+
+
+def _hull(mask: Mask) -> Mask:
+    corners = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
+    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), corners, (1,)) > 0
 
 
 def _patch_at(mask: Mask, seed: tuple[int, int]) -> Mask:

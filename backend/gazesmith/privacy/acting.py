@@ -11,7 +11,7 @@ from gazesmith.capture.look import brightness_of
 from gazesmith.capture.measurement import Measurement
 from gazesmith.media.pictures import Picture
 from gazesmith.privacy.fitting import View, fit_pose
-from gazesmith.privacy.glints import Glint, draw_glints
+from gazesmith.privacy.glints import Glint, dim_highlights, draw_glints
 from gazesmith.privacy.placement import CUT_FRAMES, Follower
 from gazesmith.privacy.report import Outcome
 from gazesmith.privacy.screening import Verdict
@@ -19,6 +19,7 @@ from gazesmith.privacy.setting import Setting, sight
 from gazesmith.privacy.sighting import Sighting
 from gazesmith.privacy.stranger import Movement, Scene, Stranger
 from gazesmith_eye.anatomy import MIN_PUPIL_RADIUS_MM
+from gazesmith_eye.face.visibility import project
 from gazesmith_eye.fields import Field
 from gazesmith_eye.pose import Array, Pose, angles_deg, eye_to_head
 from gazesmith_eye.solver import solve
@@ -31,6 +32,7 @@ _SHUT_SLIT = 0.1  # of the opening's area
 _PUPIL_RADIUS_MM = 1.4, 2.2
 _FURTHEST_GAZE_DEG = 45.0
 _LAMP_MM = 1000.0
+_LIMBUS_MM = np.array([(6, 0, -2.5), (-6, 0, -2.5), (0, 6, -2.5), (0, -6, -2.5)])  # from the apex
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,15 @@ class Shot:
     def record(self, light: Field, glints: Sequence[Glint]) -> Picture:
         """Call it in frame order."""
         beam = self.stranger.beam(self.scene)
-        return draw_glints(self.recorder.record(light, self.brightness, beam), glints)
+        picture = self.recorder.record(light, self.brightness, beam)
+        return draw_glints(dim_highlights(picture, *self._cornea_px()), glints)
+
+    def _cornea_px(self) -> tuple[float, float, float]:
+        """Its centre and its radius."""
+        rotation, apex_mm = eye_to_head(self.stranger.anatomy, self.scene.pose)
+        limbus_px = project(self.scene.camera, apex_mm + _LIMBUS_MM @ rotation.T)[:, :2]
+        x, y = centre_px = limbus_px.mean(axis=0)
+        return x, y, float(np.linalg.norm(limbus_px - centre_px, axis=1).max())
 
 
 class Mimic:

@@ -32,6 +32,8 @@ from gazesmith_eye.fields import Field, ramp
 # In iris radii. The real iris may reach past what was measured, so more is painted over: the first
 # figure after a sure measurement, and the second after a doubtful one.
 _PAST_LIMBUS, _PAST_LIDS = (0.32, 0.6), (0.11, 0.2)
+# Lashes and their shadow can pass for the lid. So where the iris would be, more of the lid goes.
+_UNDER_LIDS, _DISC = 0.2, 1.08
 _FEATHER, _CONTEXT, _LIMBUS = 0.05, 0.25, 0.08
 _FILL_RADIUS_PX = 45  # smooth fills are made from a sparse grid, on which an iris is this large
 _BRIGHTEST_DETAIL = 0.05  # so that no highlight is doubled
@@ -141,7 +143,12 @@ def replace_iris(
     off_iris = distance_px(ellipse_mask(real.shape, iris) | (eye.labels[crop] >= IRIS)) / unit_px
     # On the sclera a wide margin costs little. On the lids it would cost their lashes.
     hidden = ramp(off_iris, past_limbus + 2 * _FEATHER, past_limbus)
-    hidden *= ramp(outside, past_lids + _FEATHER, past_lids)
+    on_lids = ramp(outside, past_lids + _FEATHER, past_lids)
+    disc = ellipse_cover(
+        real.shape, iris * (1, 1, *[_DISC + _FEATHER] * 2, 1), 2 * _FEATHER * unit_px
+    )
+    under_lids = disc * ramp(outside - _UNDER_LIDS, past_lids + _FEATHER, past_lids)
+    hidden = np.maximum(hidden * on_lids, under_lids)
     between_lids = blur(opening.astype(np.float32), 0.6 + 0.015 * unit_px)
     band = opening & (off_iris > _LIMBUS) & (hidden > 0.5)
     around = _fill(real, hidden, between_lids, band, iris)

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from gazesmith.capture.aperture import find_borders
 from gazesmith.capture.detector import FAULTS, EyeDetector, is_half_shut
 from gazesmith.capture.ellipses import ellipse_mask
 from gazesmith.capture.localize import IRIS_PLANE, segment_whole
 from gazesmith.capture.measurement import Ellipse, Measurement, State
+from gazesmith.capture.segmenter import to_grey
 from gazesmith.media.filters import (
     COARSE,
     Mask,
@@ -34,11 +36,15 @@ _WHOLE = 0.85  # an iris with less of it in the picture is cut
 _NEAR, _FAR = 6.0, 7.0  # a face's other iris is about 10 away, and a child's 8
 _WIDEST_OPENING = 5.8  # one eye's is under 5
 _TIGHTEST_CROP = 2.5
+_GRID_RADIUS_PX = 25  # enough for a smooth mask
 _SECOND_PASS_RADIUS_PX = 50  # as much as the segmenter uses
 _CLOSER = 1.5  # the second pass must see smaller eyes than the first
 _PLAINLY_IRIS = 5.0  # a logit. Lashes and creases reach 4
 _OWN_EYE = 2.8  # a fainter sign of an iris is blurred away, unless it is this near
 _PAST_SUSPECT = 0.5
+# The segmenter needs about half of an iris, so less of one can hide this near the picture's edge.
+_EDGE, _FADE = 1.1, 0.3
+_EDGE_BLUR = 0.25  # which leaves nothing of a fibre or a crypt
 
 SMUDGED = "A patch that might be part of another eye is blurred."
 
@@ -103,7 +109,28 @@ def _screen_for_iris_mode(
         if suspect.any():
             share = 2 - distance_px(suspect) / (_PAST_SUSPECT * radius)
             picture, notes = _smudge(picture, share, radius), (*notes, SMUDGED)
+    picture = blur_edges(picture, eye, iris)
     return Verdict(Outcome.replaced, picture, eye, notes, tuple(glints_of(picture, eye)))
+
+
+def blur_edges(picture: Picture, eye: Measurement, iris: Ellipse) -> Picture:
+    """Wherever the picture's edge could be cutting another iris, whether or not one is seen."""
+    left, top, right, bottom = find_borders(to_grey(picture))
+    seen = np.s_[top : picture.shape[0] - bottom, left : picture.shape[1] - right]
+    step = max(int(iris[2] / _GRID_RADIUS_PX), 1)
+    x, y, radius = ((iris[:3] - (left, top, 0)) / step).tolist()
+    opening = eye.opening[seen][::step, ::step] > 0.5
+    edge = np.ones_like(opening)
+    edge[1:-1, 1:-1] = False
+    depth = _radii_from(opening.shape, x, y, radius) - _OWN_EYE
+    depth = np.minimum(depth, _EDGE + _FADE - distance_px(edge) / radius)
+    if not opening[edge].any():  # the eye's own corners are in view, and stay sharp
+        depth = np.minimum(depth, distance_px(opening) / radius)
+    blurred = picture.copy()
+    if depth.max() > 0:
+        share = resize(depth / _FADE, picture[seen].shape[1::-1], cv2.INTER_LINEAR)
+        blurred[seen] = _smudge(picture[seen], share, _EDGE_BLUR * float(iris[2]))
+    return blurred
 
 
 def _radii_from(shape: tuple[int, ...], x: float, y: float, radius: float) -> Plane:
@@ -111,10 +138,10 @@ def _radii_from(shape: tuple[int, ...], x: float, y: float, radius: float) -> Pl
     return np.sqrt(np.square((columns - x) / radius) + np.square((rows[:, None] - y) / radius))
 
 
-def _smudge(picture: Picture, share: Plane, radius: float) -> Picture:
-    """Blur where `share` is 1 or more, until a whole iris is one patch."""
+def _smudge(picture: Picture, share: Plane, sigma_px: float) -> Picture:
+    """Blur where `share` is 1 or more. At an iris's radius, a whole one becomes one patch."""
     height, width = picture.shape[:2]
-    small = blur(resize(picture, (round(width / radius), round(height / radius))), 1.0)
+    small = blur(resize(picture, (round(width / sigma_px), round(height / sigma_px))), 1.0)
     return blend(picture, resize(small, (width, height), cv2.INTER_CUBIC), share.clip(0, 1))
 
 

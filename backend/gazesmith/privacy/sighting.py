@@ -1,4 +1,4 @@
-"""All that full mode learns of the eye in a frame: a few numbers, and no outline or pixel.
+"""All that full mode learns of the eye in a frame: its glints, a few numbers, and no outline.
 
 Vectors have x to the picture's right, y up and z toward the camera. Pixels run right and down.
 """
