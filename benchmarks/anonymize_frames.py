@@ -23,6 +23,7 @@ from gazesmith.training.capture.augment import draw_clutter
 from gazesmith.training.real_eyes import RealFrame, list_frames
 
 IRIS, WHITE, MARK = 2, 240, 4
+TABLES = "glints", "black-frames", "iris-left"
 EVERY = 20  # frames of a video
 BLANK = 25  # a frame with no level above this, as when a camera starts, is not usable
 
@@ -219,22 +220,22 @@ def iris_table(data: Path, split: str, thin: int) -> Iterator[list[object]]:
         yield [title, *counts, f"{shares.mean():.2%}", f"{shares.max():.1%}"]
 
 
-TABLES = {
-    "glints": (glint_table, ["", "glints", "within 1 px", "diameter", "levels off", "invented"]),
-    "black-frames": (black_table, ["", "eyes", "full: black", "blink", "iris: black", "blink"]),
-    "iris-left": (iris_table, ["", "frames", "black", "over 1% left", "mean left", "most left"]),
-}
-
-
 def main() -> None:
     parser = evidence.parser(__doc__, "eyes")
     parser.add_argument("--split", choices=["val", "test"], default="test")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--thin", type=int, default=1, help="take one frame in this many")
     asked = parser.parse_args()
-    for name in asked.tables:
-        rows, heads = TABLES[name]
-        evidence.table(asked, name, heads, rows(asked.eyes, asked.split, asked.thin))
+    frames = asked.eyes, asked.split, asked.thin
+    if "glints" in asked.tables:
+        heads = ["", "glints", "within 1 px", "diameter", "levels off", "invented"]
+        evidence.table(asked, "glints", heads, glint_table(*frames))
+    if "black-frames" in asked.tables:
+        heads = ["", "eyes", "full: black", "blink", "iris: black", "blink"]
+        evidence.table(asked, "black-frames", heads, black_table(*frames))
+    if "iris-left" in asked.tables:
+        heads = ["", "frames", "black", "over 1% left", "mean left", "most left"]
+        evidence.table(asked, "iris-left", heads, iris_table(*frames))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from gazesmith.capture.detector import EyeDetector, load_detector
+from gazesmith.capture.ellipses import ellipse_mask
 from gazesmith.capture.measurement import BACKGROUND, IRIS, PUPIL, State
 from gazesmith.core.errors import GazesmithError
 from gazesmith.privacy.anonymize_frame import FrameAnonymizer
@@ -70,7 +71,8 @@ def test_the_pattern_goes_and_the_pupil_and_the_glint_stay(anonymizer, mode):
     assert outcomes == ["replaced"]
     assert share_of_mark(before, LABELS == IRIS) > 0.9
     assert share_of_mark(after, LABELS == IRIS) < 0.05
-    assert share_of_mark(after, LABELS == 0) == pytest.approx(float(mode == "iris"), abs=0.1)
+    skin = (LABELS == 0) & ellipse_mask(LABELS.shape, outline().iris, 2.8)  # far edges are blurred
+    assert share_of_mark(after, skin) == pytest.approx(float(mode == "iris"), abs=0.1)
     assert measure(after).pupil[:2] == pytest.approx(outline().pupil[:2], abs=1)
     white = np.argwhere((after > 230) & (LABELS >= IRIS))  # as a tracker finds a glint
     assert white.mean(axis=0) == pytest.approx((GLINT.y, GLINT.x), abs=0.5)
