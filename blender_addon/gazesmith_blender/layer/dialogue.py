@@ -202,7 +202,7 @@ def _from_files(audio: Audio, scene: Scene) -> tuple[list[Sound], turns.Cast]:
         if owner is not None:
             if not isinstance(owner, Object):
                 raise AddonError(f"A track must be a character's, and {owner!r} is no object.")
-            character = store.character_with(owner) or owner
+            character = store.whole(owner)
             clip = replace(clip, track=character.name, one_voice=True)
             chosen.append((character.name, character))
         sounds += sound.placed(path, clip.track, clip.one_voice, scene)

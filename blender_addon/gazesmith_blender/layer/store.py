@@ -153,6 +153,11 @@ def character_with(obj: Object) -> Object | None:
     return next((pair[0] for pair in pairs if obj in pair), None) or character_of(obj)
 
 
+def whole(obj: Object) -> Object:
+    """An object that is no part of a known character stands for itself: its eyes can be named."""
+    return character_with(obj) or obj
+
+
 def ensure_layer(character: Object, scene: Scene) -> Layer:
     """The character's layer, made empty if it has none, and in the scene."""
     layer = layer_of(character)

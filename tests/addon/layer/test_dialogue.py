@@ -6,6 +6,8 @@ import pytest
 
 from addon.layer.support import inventory, reopen, shot_of
 from gazesmith_blender import api
+from gazesmith_blender.connection import session
+from gazesmith_blender.core.steps import finish
 from gazesmith_blender.layer import casting, dialogue, sound
 from support.characters import build_character
 from support.talk import buzz, real_clip, write_rttm, write_sound
@@ -113,7 +115,7 @@ def test_the_strips_are_heard_and_the_turns_move_with_them(pair, scene, server):
     strip = add_strip(scene, "scene 4", real_clip("call.wav"), 1, -149)
     strip.frame_final_start, strip.frame_final_end = 1, 340
     script = dialogue.script_for(scene, None, [bo.root, ada.root])
-    api.finish(dialogue.hear_steps(script, scene, api.session.hear))
+    finish(dialogue.hear_steps(script, scene, session.hear))
     before, part = spoken(), shot_of(ada).part
     assert before[0][:2] == ("Bo", pytest.approx(1 + 6.69 * 24 - 150, abs=3))
     assert {name for name, *_ in before} == {"Ada", "Bo"}
