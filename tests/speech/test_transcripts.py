@@ -65,6 +65,22 @@ def test_nameless_lines_take_turns_by_the_sentence():
     assert [name[-1] for name, *_ in heard("a.srt", text, speakers=3)] == ["1", "1", "2", "3"]
 
 
+def test_one_name_among_nameless_lines():
+    def srt(*lines):
+        return "".join(f"0:0:{n},0 --> 0:0:{n},9\n{line}\n\n" for n, line in enumerate(lines))
+
+    turns = heard("a.srt", srt("Where?", "Look: there.", "I see."))
+    assert [name for name, *_ in turns] == ["speaker1", "speaker2", "speaker1"]
+    speech = hear([Upload("a.srt", srt("ADA: Where?", "There.").encode())], [Clip(0, "all")])
+    assert speech.speakers == ("ADA",)
+    assert "only ADA" in speech.notes[0]
+
+
+def test_typed_names_may_have_spaces():
+    text = "".join(f"SPEAKER x 1 {n} 1 <NA> <NA> Guard {n} <NA> <NA>\n" for n in (1, 2))
+    assert heard("a.rttm", text) == [("Guard 1", 1, 2), ("Guard 2", 2, 3)]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

@@ -169,19 +169,32 @@ def _from_tracks(tracks: list[_Track], speech: list[Mask]) -> Speech:
 
 
 def _lines(files: Sequence[Source], clips: list[Clip]) -> list[Line]:
-    lines = [
-        Line(line.start_s + clip.start_s, line.end_s + clip.start_s, speaker, line.text)
-        for clip in clips
-        for line in read_transcript(files[clip.file])
-        for speaker in [clip.track if clip.one_voice else line.speaker]
-    ]
+    """As far as the clips play them."""
+    written = {file: read_transcript(files[file]) for file in {clip.file for clip in clips}}
+    lines = []
+    for clip in clips:
+        shift_s = clip.start_s - clip.skip_s
+        last_s = np.inf if clip.length_s is None else clip.skip_s + clip.length_s
+        for line in written[clip.file]:
+            start_s, end_s = max(line.start_s, clip.skip_s), min(line.end_s, last_s)
+            speaker = clip.track if clip.one_voice else line.speaker
+            if start_s < end_s:
+                lines.append(Line(start_s + shift_s, end_s + shift_s, speaker, line.text))
+    if not lines:
+        raise GazesmithError(
+            f"No line of {files[clips[0].file]} is in the part of its sound that plays. "
+            "Give times that count from the start of the sound's file."
+        )
     return sorted(lines, key=lambda line: line.start_s)
 
 
 def _from_lines(lines: list[Line], speakers: int | None, track: _Track | None) -> Speech:
     notes: tuple[str, ...] = ()
-    if not any(line.speaker for line in lines):
+    named = {line.speaker for line in lines}
+    if named == {""}:
         notes = ("The subtitles name no speakers, so they take turns, a sentence each.",)
+    elif len(named) == 2 and "" in named:
+        notes = (f"The subtitles name only {max(named)}, so every line is theirs. Name the rest.",)
     lines = with_speakers(lines, speakers or 2)
     numbers = {name: at for at, name in enumerate(dict.fromkeys(line.speaker for line in lines))}
     turns = tuple(Turn(numbers[line.speaker], line.start_s, line.end_s) for line in lines)

@@ -56,6 +56,9 @@ def read_transcript(source: Source) -> list[Line]:
         raise GazesmithError(
             f"{source} holds no spoken lines. Check that it is an RTTM, SRT, VTT or ASS file."
         )
+    if len({line.speaker for line in lines}) == 2 and not lines[0].speaker:
+        # One name that comes late is an aside's, or only a word before a colon.
+        lines = [replace(line, speaker="") for line in lines]
     if max(line.end_s for line in lines) > MAX_SPAN_S:
         raise GazesmithError(
             f"{source} runs past one hour. Give one scene's lines, with times that start from 0."
@@ -82,7 +85,8 @@ def _rttm(rows: list[str]) -> Iterator[tuple[int, list[Line]]]:
     for number, fields in enumerate(map(str.split, rows), 1):
         if fields[:1] == ["SPEAKER"]:
             start_s, length_s = map(_seconds, fields[3:5] if len(fields) > 7 else ("", ""))
-            yield number, [Line(start_s, round(start_s + length_s, 6), "".join(fields[7:8]))]
+            speaker = " ".join(fields[7 : max(len(fields) - 2, 8)])  # a typed name may have spaces
+            yield number, [Line(start_s, round(start_s + length_s, 6), speaker)]
 
 
 def _substation(rows: list[str]) -> Iterator[tuple[int, list[Line]]]:

@@ -15,7 +15,7 @@ from ..core.errors import AddonError
 from ..core.steps import Steps, in_background, within
 from ..protocol.dialogue import MAX_SPEAKERS, Soundtrack, Speech, clips_of
 from ..protocol.validation import check_soundtrack
-from ..rig.find import find_characters
+from ..rig.find import character_shown_by, find_characters
 from . import casting, seeds, sound, store, turns
 from .crowd import Perform, perform_together, turn_head_on
 from .job import Report
@@ -27,7 +27,7 @@ File = str | PathLike[str]
 Audio = File | Iterable[File | tuple[Object, File]] | Mapping[Object, File]
 
 HEARING_SHARE = 0.25  # of the progress
-SOUND_CHANGED = "The sound has changed since you corrected the turns. Hear it again to start over."
+SOUND_CHANGED = "The sound has changed under the turns. To start over, hear it or choose it again."
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def script_for(
         return Script(sounds, characters, chosen, speakers, False)
 
     spans, heard = turns.read(scene)
-    if spans and not (again or (_is_recut(scene, heard) and not turns.is_corrected(spans, heard))):
+    if spans and not (again or (_is_recut(scene, heard) and _can_hear_again(spans, heard))):
         return Script([], list(characters), earlier, speakers, heard.from_strips)
     return Script(_from_strips(scene, characters), list(characters), earlier, speakers, True)
 
@@ -126,7 +126,7 @@ def _heard(script: Script, scene: Scene, hear: Hear, undo: ExitStack) -> Steps[N
         voices, spans = list(speech.speakers), heard.turns
     else:
         voices, (spans, heard) = [name for name, _ in turns.cast_of(scene)], turns.read(scene)
-    cast = casting.cast(voices, script.characters, script.chosen)
+    cast = casting.cast(voices, _in_order(script, speech), script.chosen)
     turns.write(scene, cast, spans, heard)
     for _, obj in cast:
         if obj and store.character_with(obj) == obj:
@@ -149,10 +149,11 @@ def set_turns(scene: Scene, wanted: Iterable[SpokenTurn]) -> None:
             raise AddonError(f"A turn must end after it starts, and {frames!r} does not.")
         if not isinstance(turn.speaker, Object | str):
             raise AddonError(f"A turn's speaker must be a character or a name: {turn.speaker!r}.")
-        if not any(turn.speaker in voice for voice in cast):
-            who = turn.speaker
+        who = turn.speaker
+        who = who if isinstance(who, str) else character_shown_by(who) or who
+        if not any(who in voice for voice in cast):
             cast.append((who, None) if isinstance(who, str) else (who.name, who))
-        speaker = next(at for at, voice in enumerate(cast) if turn.speaker in voice)
+        speaker = next(at for at, voice in enumerate(cast) if who in voice)
         spans.append((speaker, round(turn.frame_start), round(turn.frame_end)))
     if len(cast) > MAX_SPEAKERS:
         raise AddonError(f"A dialogue can have {MAX_SPEAKERS} voices, not {len(cast)}.")
@@ -177,7 +178,7 @@ def remove(scene: Scene) -> None:
 def remarks(scene: Scene) -> tuple[str, ...]:
     """What the animator should know of the dialogue as it stands."""
     spans, heard = turns.read(scene)
-    notes = [SOUND_CHANGED] * (_is_recut(scene, heard) and turns.is_corrected(spans, heard))
+    notes = [SOUND_CHANGED] * (_is_recut(scene, heard) and not _can_hear_again(spans, heard))
     notes += [
         f"The voice {name} has no character, so it is off screen."
         for at, (name, obj) in enumerate(turns.cast_of(scene))
@@ -205,7 +206,7 @@ def _from_files(audio: Audio, scene: Scene) -> tuple[list[Sound], turns.Cast]:
             character = store.whole(owner)
             clip = replace(clip, track=character.name, one_voice=True)
             chosen.append((character.name, character))
-        sounds += sound.placed(path, clip.track, clip.one_voice, scene)
+        sounds += sound.placed(path, clip.track, clip.one_voice, scene, paths)
     return sounds, chosen
 
 
@@ -226,8 +227,23 @@ def _from_strips(scene: Scene, characters: Sequence[Object]) -> list[Sound]:
 
 
 def _is_recut(scene: Scene, heard: turns.Heard) -> bool:
-    strips = sound.on_timeline(scene)
-    return heard.from_strips and bool(strips) and sound.layout(strips)[0] != heard.strips
+    """Whether there were strips then, and there are others now."""
+    now, nothing = sound.layout(sound.on_timeline(scene))[0], sound.layout([])[0]
+    return now != nothing and heard.strips not in ("", nothing, now)
+
+
+def _can_hear_again(spans: list[turns.Span], heard: turns.Heard) -> bool:
+    """Whether hearing the strips would lose no correction, subtitles or choice of files."""
+    return heard.from_strips and not turns.is_corrected(spans, heard)
+
+
+def _in_order(script: Script, speech: Speech | None) -> list[Object]:
+    """A track with only one voice on it is the character's that it is named after."""
+    if not speech or len({turn.speaker for turn in speech.talk.turns}) > 1:
+        return script.characters
+    labels = (label for each in script.sounds for label in (*each.labels, each.track))
+    owner = casting.named(labels, script.characters)
+    return sorted(script.characters, key=lambda each: each != owner)
 
 
 def _in_frames(speech: Speech, script: Script, scene: Scene) -> turns.Heard:
@@ -236,14 +252,16 @@ def _in_frames(speech: Speech, script: Script, scene: Scene) -> turns.Heard:
     def frame(time_s: float) -> float:
         return round(64 * (first + time_s * fps)) / 64  # so that sliding it rounds nothing
 
-    strips, strips_frame = sound.layout(sound.on_timeline(scene))
+    playing = sound.on_timeline(scene)
+    strips, strips_frame = sound.layout(playing)
+    tracks, heard = ({(s.path, s.track) for s in each} for each in (playing, script.sounds))
     return turns.Heard(
         turns=[(t.speaker, round(frame(t.start_s)), round(frame(t.end_s))) for t in talk.turns],
         pauses=list(map(frame, talk.pauses_s)),
         stresses=[(frame(stress.time_s), stress.strength) for stress in talk.stresses],
         strips=strips,
         strips_frame=strips_frame,
-        from_strips=script.from_strips,
+        from_strips=script.from_strips or tracks == heard,
         notes=list(speech.notes),
         made_by=speech.made_by,
     )

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..blend.objects import key_blocks, object_named
+from ..blend.objects import object_named
 from ..core.errors import AddonError
 from ..core.steps import Steps, within
 from ..protocol.performance import Array, Notes, Range, Shot, Target
 from ..protocol.validation import MAX_TARGETS
 from ..rig import geometry
-from ..rig.find import character_of
+from ..rig.find import character_shown_by
 from ..rig.model import Joint, Rig, Samples
 from ..rig.probe import probe_steps
 from ..rig.sample import face_points, sample_joints
@@ -82,7 +82,7 @@ class Direction:
     def probe(self, character: str, probed: dict[str, Rig]) -> Steps[None]:
         """Find each target's face. `probed` has the rigs that are known, and gains the rest."""
         for done, (target, name) in enumerate(self._names.items()):
-            other = _character_shown_by(target)
+            other = character_shown_by(target)
             if other is None or other.name == character:
                 is_mesh = target.type == "MESH"
                 middle = np.mean(target.bound_box, axis=0) if is_mesh else np.zeros(3)
@@ -207,10 +207,3 @@ class Direction:
 
 def _during(look: Range, time_s: Array) -> geometry.Mask:
     return (time_s >= look.start_s) & (time_s < (np.inf if look.end_s is None else look.end_s))
-
-
-def _character_shown_by(obj: Object) -> Object | None:
-    """The character, for itself or a mesh that it deforms. What it merely carries is a thing."""
-    character = character_of(obj)
-    deformed = key_blocks(obj) or any(each.type == "ARMATURE" for each in obj.modifiers)
-    return character if obj == character or deformed else None

@@ -69,9 +69,20 @@ def on_timeline(scene: Scene) -> list[Sound]:
     return sorted(sounds, key=lambda sound: (sound.frame, sound.track))
 
 
-def placed(path: Path, track: str, one_voice: bool, scene: Scene) -> list[Sound]:
-    """A file is heard where its strips play it, or else from the scene's first frame."""
-    strips = [sound for sound in on_timeline(scene) if sound.path == path]
+def placed(
+    path: Path, track: str, one_voice: bool, scene: Scene, beside: Sequence[Path] = ()
+) -> list[Sound]:
+    """A file is heard where its strips play it, or else from the scene's first frame.
+
+    Subtitles go with the strips of the one sound `beside` them, or else of a sound of their name.
+    """
+    playing = on_timeline(scene)
+    strips = [sound for sound in playing if sound.path == path]
+    if is_transcript(path.name):
+        given = [each for each in beside if not is_transcript(each.name)]
+        namesakes = [sound.path for sound in playing if sound.path.stem == path.stem]
+        own = given if len(given) == 1 else namesakes[:1]
+        strips = [replace(s, path=path, packed_in="") for s in playing if s.path in own]
     sounds = strips or [Sound(path, track, scene.frame_start)]
     return [replace(each, track=track, one_voice=one_voice) for each in sounds]
 
@@ -79,7 +90,10 @@ def placed(path: Path, track: str, one_voice: bool, scene: Scene) -> list[Sound]
 def layout(sounds: Sequence[Sound]) -> tuple[str, float]:
     """What stays the same when all are moved together, and where the first of them is."""
     first = min((sound.frame for sound in sounds), default=0.0)
-    rows = [(s.path.name, s.frame - first, s.skip_s, s.length_s) for s in sounds]
+    rows = [  # rounded, since a strip that starts between frames has other errors elsewhere
+        (s.path.name, *(round(each, 3) for each in (s.frame - first, s.skip_s, s.length_s or 0)))
+        for s in sounds
+    ]
     return digest(sorted(map(str, rows))), first
 
 
@@ -124,6 +138,8 @@ def add_strips(sounds: Sequence[Sound], scene: Scene, undo: ExitStack) -> None:
         strip = _strips(editor).new_sound(sound.track, str(sound.path), channel, round(sound.frame))
         strip.sound[_OURS] = True
         undo.callback(_remove_strip, scene, strip.name)
+        undo.callback(_name_channel, scene, channel, editor.channels[channel].name)
+        _name_channel(scene, channel, sound.track)
 
 
 def _sound_strips(scene: Scene) -> list[Any]:
@@ -138,6 +154,10 @@ def _strips(editor: Any, suffix: str = "") -> Any:
 
 def _path_of(strip: Any) -> Path:
     return Path(bpy.path.abspath(strip.sound.filepath, library=strip.sound.library)).resolve()
+
+
+def _name_channel(scene: Scene, channel: int, name: str) -> None:
+    scene.sequence_editor.channels[channel].name = name
 
 
 def _unmute(scene: Scene, name: str) -> None:

@@ -36,7 +36,7 @@ class Heard:
     stresses: list[tuple[float, float]] = field(default_factory=list)  # and each one's strength
     strips: str = ""  # the scene's sound strips then, as `sound.layout` gives them
     strips_frame: float = 0.0
-    from_strips: bool = False  # all of them, and not chosen files
+    from_strips: bool = False  # hearing them all would give the same voices
     notes: list[str] = field(default_factory=list)
     made_by: dict[str, str] = field(default_factory=dict)
 

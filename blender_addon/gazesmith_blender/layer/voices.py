@@ -4,6 +4,7 @@ from bpy.props import CollectionProperty, IntProperty, PointerProperty, StringPr
 from bpy.types import Context, Object, PropertyGroup, Scene, TimelineMarker
 
 from ..protocol.dialogue import MAX_SPEAKERS
+from ..rig.find import character_shown_by
 from . import markers
 
 TAG = "turn"
@@ -22,7 +23,11 @@ def turn_markers(scene: Scene) -> list[tuple[TimelineMarker, int, str]]:
     return [(marker, int(at), edge) for marker, (_, at, edge) in tags if int(at) < count]
 
 
-def _rename_markers(voice: "Voice", _context: Context) -> None:
+def _recast(voice: "Voice", _context: Context) -> None:
+    """The eyedropper picks a character's skin, and not its rig."""
+    shown = voice.character and character_shown_by(voice.character)
+    if shown and shown != voice.character:
+        voice.character = shown
     for marker, speaker, edge in turn_markers(voice.id_data):
         marker.name = f"{title(voice.id_data, speaker)} {edge}"
 
@@ -34,7 +39,7 @@ class Voice(PropertyGroup):
         name="Character",
         description="Who has this voice. Empty is off screen, and any other object is looked at",
         type=Object,
-        update=_rename_markers,
+        update=_recast,
     )
 
 

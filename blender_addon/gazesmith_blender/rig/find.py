@@ -33,6 +33,13 @@ def character_of(obj: Object | None) -> Object | None:
     return found.pop() if len(found) == 1 else None
 
 
+def character_shown_by(obj: Object) -> Object | None:
+    """The character, for itself or a mesh that it deforms. What it merely carries is a thing."""
+    character = character_of(obj)
+    deformed = key_blocks(obj) or any(each.type == "ARMATURE" for each in obj.modifiers)
+    return character if obj == character or deformed else None
+
+
 def parts_of(character: Object) -> list[Object]:
     """A character and all that it carries, short of other characters."""
     family = _family_around(character)

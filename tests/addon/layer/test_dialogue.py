@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 import pytest
+from scipy.io import wavfile
 
 from addon.layer.support import inventory, reopen, shot_of
 from gazesmith_blender import api
@@ -142,6 +143,45 @@ def test_strips_that_name_a_character_are_its_track(pair, scene, tmp_path):
     sent = sound.soundtrack(dialogue.script_for(scene, None, None).sounds, scene)
     tracks = [(clip.track, clip.one_voice, round(clip.start_s * 24)) for clip in sent.clips]
     assert tracks == [("Bo", True, 0), ("Channel 2", False, 1), ("Ada", True, 2)]
+
+
+def hear(scene, audio):
+    finish(dialogue.hear_steps(dialogue.script_for(scene, audio, None), scene, session.hear))
+
+
+@with_sound
+@pytest.mark.parametrize("names", [("take.rttm",), ("lines.rttm", "take.wav")])
+def test_subtitles_go_where_their_sound_plays(pair, scene, server, tmp_path, names):
+    path = write_sound(tmp_path / "take.wav", buzz([(0, 5)], length_s=6))
+    strip = add_strip(scene, "take", path, 1, 101)
+    strip.frame_final_start = 125
+    write_rttm(tmp_path / names[0], [("Ada", 0, 0.5), ("Bo", 0.5, 2), ("Ada", 3, 4)])
+    hear(scene, [tmp_path / name for name in names])
+    assert spoken() == [("Bo", 125, 149), ("Ada", 173, 197)]
+    assert dialogue.SOUND_CHANGED not in dialogue.remarks(scene)
+    strip.frame_final_end -= 60
+    assert not dialogue.script_for(scene, None, None).sounds
+    assert dialogue.SOUND_CHANGED in dialogue.remarks(scene)
+
+
+@with_sound
+def test_a_lone_line_is_its_namesakes_and_a_chosen_file_is_heard_again_when_cut(
+    pair, scene, server, tmp_path
+):
+    rate_hz, samples = wavfile.read(real_clip("call.wav"))
+    wavfile.write(tmp_path / "bo_01.wav", rate_hz, samples[22 * rate_hz : 26 * rate_hz])
+    hear(scene, tmp_path / "bo_01.wav")
+    assert {name for name, *_ in spoken()} == {"Bo"}
+    scene.sequence_editor.strips[0].frame_final_end -= 24
+    assert [each.track for each in dialogue.script_for(scene, None, None).sounds] == ["bo_01"]
+
+
+def test_a_characters_skin_stands_for_it(pair, scene):
+    ada, bo = (each.root for each in pair)
+    write((bpy.data.objects["Ada face"], 1, 20), (ada, 30, 40), ("Voice", 50, 60))
+    scene.gazesmith_dialogue.voices[1].character = bpy.data.objects["Bo face"]
+    assert [turn.speaker for turn in api.turns()] == [ada, ada, bo]
+    assert marker("Bo speaks", scene).frame == 50
 
 
 def test_casting_leaves_voices_off_screen_and_extras_out(scene):
