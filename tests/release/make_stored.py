@@ -103,7 +103,6 @@ def write_imaging():
 def write_scenes():
     """Ada has a layer and new eyeballs, Bo a recording and new irises, and Cy came from a VRM."""
     import bpy
-    import zstandard
 
     import gazesmith_blender
     from addon.eyeballs.support import paint_irises
@@ -133,9 +132,49 @@ def write_scenes():
     api.settings(bo.root).persona, api.settings(bo.root).style = "languid", "faithful"
     api.import_recording(bo.root, WORKSHOP / "enriched.csv")
 
-    scene.frame_set(1)
+    save_scene("shot.blend")
+    gazesmith_blender.unregister()
+
+
+def write_dialogue():
+    """Ada and Bo talk, with Ada's notes and one corrected turn. Cy is a crowd of one."""
+    import bpy
+
+    import gazesmith_blender
+    from gazesmith_blender import api
+    from support.characters import build_character
+    from support.talk import buzz, write_rttm, write_sound
+
+    gazesmith_blender.register()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.frame_end = 96
+    ada = build_character("Ada").root
+    bo = build_character("Bo", location=(1.0, -0.7, 0)).root
+    cy = build_character("Cy", location=(-1.0, 0, 0)).root
+    bo.rotation_euler.z = -2.2
+    api.add_crowd([cy], [ada], seed=2)
+    api.add_note(ada, "style", 10, 30, style="thinking", blend_s=0.25)
+    api.add_note(ada, "mood", 60, mood="calm", amount=1.5)
+    api.add_note(ada, "glance", 40, target=cy, hold_s=0.5)
+    api.add_note(ada, "blink", 70, blink="double")
+    api.add_note(ada, "nod", 80, count=2, size_deg=4)
+    sound = write_sound(WORKSHOP / "talk.flac", buzz([(0.5, 2), (2.5, 3.5)], length_s=4), "flac")
+    turns = write_rttm(WORKSHOP / "talk.rttm", [("Bo", 0.5, 2), ("Ada", 2.5, 3.5)])
+    api.act_dialogue([sound, turns], characters=[ada, bo])
+    api.set_turns([api.SpokenTurn(bo, 13, 40), api.turns()[1]])
+    api.act_dialogue()
+    bpy.data.sounds[0].filepath = "//talk.flac"
+    save_scene("dialogue.blend")
+    gazesmith_blender.unregister()
+
+
+def save_scene(name):
+    import bpy
+    import zstandard
+
+    bpy.context.scene.frame_set(1)
     bpy.context.preferences.filepaths.save_version = 0
-    bpy.ops.wm.save_mainfile(compress=False)
+    bpy.ops.wm.save_as_mainfile(filepath=str(WORKSHOP / name), compress=False, relative_remap=False)
     blend = Path(bpy.data.filepath)  # packed a third smaller than Blender would pack it
     blend.write_bytes(zstandard.compress(blend.read_bytes(), level=15))
 
@@ -181,6 +220,7 @@ def main(destination):
         write_motion()
         write_imaging()
         write_scenes()
+        write_dialogue()
         shutil.copytree(WORKSHOP, destination, dirs_exist_ok=True)
     finally:
         shutil.rmtree(WORKSHOP)

@@ -20,9 +20,9 @@ from ..core.steps import Steps, within
 from ..protocol.performance import DRAWN_PERSONA, Shot, Take
 from ..protocol.validation import MAX_SEED
 from ..rig import geometry
-from ..rig.model import Rig
 from ..rig.sample import sample
 from . import sampling, store, timeline
+from .direction import Known
 from .job import Job, Report
 from .notes import Note, new_note
 from .slide import Slide
@@ -180,7 +180,7 @@ def _performed(members: Sequence[Object], perform: Perform) -> Steps[list[tuple[
             raise AddonError("Cancelled.")
 
     asked: dict[Future[Take], Job] = {}
-    probed: dict[str, Rig] = {}
+    known = Known()
 
     def progress(sampled: float) -> float:
         done = [future.result() for future in asked if future.done()]  # raises a failure early
@@ -189,7 +189,7 @@ def _performed(members: Sequence[Object], perform: Perform) -> Steps[list[tuple[
     worker = ThreadPoolExecutor(1, "gazesmith")
     try:
         for member in members:
-            with closing(Job(member, probed=probed)) as job:
+            with closing(Job(member, known=known)) as job:
                 while (sampled := job.sample(_SLICE_S)) < 1.0:
                     yield progress(sampled)
             asked[worker.submit(perform, job.shot(), stop_if_abandoned)] = job

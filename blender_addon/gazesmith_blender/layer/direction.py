@@ -1,7 +1,7 @@
 """From a character's notes and partner to its shot: whom and what it looks at, and when."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -28,6 +28,14 @@ _SHORTEST_LOOK_S = 0.5
 
 
 @dataclass(frozen=True, eq=False)
+class Known:
+    """What jobs that run together have found out, so that none finds it out again."""
+
+    rigs: dict[str, Rig] = field(default_factory=dict)  # by character
+    tracks: dict[bytes, dict[Joint, Array]] = field(default_factory=dict)  # by their frames
+
+
+@dataclass(frozen=True, eq=False)
 class _Sight:
     """Something to look at: the joint that carries it, and its eyes and mouth on that joint."""
 
@@ -44,9 +52,11 @@ class _Sight:
 class Direction:
     """Made when a job begins. Probe, then sample, then put it onto the shot."""
 
-    def __init__(self, request: Request, notes: list[Note], cued: Sequence[Look] = ()) -> None:
+    def __init__(
+        self, request: Request, notes: list[Note], cued: Sequence[Look], known: Known
+    ) -> None:
         """`cued` looks give way to the animator's keys and notes."""
-        self._request = request
+        self._request, self._known = request, known
         self._warnings = [
             f'The note "{note.label}" on frame {note.frame_start} was left out: '
             "its target is not in the scene. Choose another, or remove the note."
@@ -79,8 +89,8 @@ class Direction:
         """What carries the targets."""
         return [sight.joint for sight in self._sights.values()]
 
-    def probe(self, character: str, probed: dict[str, Rig]) -> Steps[None]:
-        """Find each target's face. `probed` has the rigs that are known, and gains the rest."""
+    def probe(self, character: str) -> Steps[None]:
+        """Find each target's face."""
         for done, (target, name) in enumerate(self._names.items()):
             other = character_shown_by(target)
             if other is None or other.name == character:
@@ -88,11 +98,11 @@ class Direction:
                 middle = np.mean(target.bound_box, axis=0) if is_mesh else np.zeros(3)
                 sight = _Sight(target.name, Joint(target.name), np.tile(middle, (3, 1)))
             else:
-                if other.name not in probed:
-                    steps = probe_steps(other, manual_of(other), editable=False)
-                    share = 1 / len(self._names)
-                    probed[other.name] = yield from within(done * share, (done + 1) * share, steps)
-                rig = probed[other.name]
+                steps = probe_steps(
+                    other, manual_of(other), editable=False, probed=self._known.rigs
+                )
+                share = 1 / len(self._names)
+                rig = yield from within(done * share, (done + 1) * share, steps)
                 sight = _Sight(other.name, rig.head, face_points(rig), rig)
             self._sights[name] = sight
 
@@ -107,9 +117,10 @@ class Direction:
         dials = facing.facing_dials(object_named(rig.character), scene)
         head_axes = geometry.rotation(geometry.rotation_vector(samples.head_wxyz))
         middle = samples.eyes_world.mean(axis=1)
-        tracks: dict[Joint, Array] = {}
-        if self._sights:
-            tracks = yield from sample_joints(scene, self.joints, samples.frames)
+        tracks = self._known.tracks.setdefault(samples.frames.tobytes(), {})
+        if unknown := [joint for joint in self.joints if joint not in tracks]:
+            tracks |= yield from sample_joints(scene, unknown, samples.frames)
+        tracks.setdefault(rig.head, samples.tracks[rig.head])
         faces = {
             sight.name: sight.placed(tracks[sight.joint])[:, :2].mean(axis=1)
             for sight in self._sights.values()

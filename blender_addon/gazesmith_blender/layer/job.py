@@ -36,7 +36,7 @@ from . import (
     turns,
 )
 from .attach.ties import Tie, ties_on, update_strength
-from .direction import Direction
+from .direction import Direction, Known
 from .fingerprint import dials_digest, key_spans, motion_digest, node_of
 from .slide import Slide, bans_of, find_slide, note_frames
 
@@ -77,9 +77,9 @@ class Job:
         curve: Curve | None = None,
         signal: str = "eye",
         link: recording.Link | None = None,
-        probed: dict[str, Rig] | None = None,
+        known: Known | None = None,
     ) -> None:
-        """Jobs that share `probed` probe each character that they look at only once."""
+        """Jobs that share `known` probe each character, and follow each target, only once."""
         scene = self._scene = bpy.context.scene
         self._name = character.name
         self._curve, self._link = curve, link  # the link says where an imported curve came from
@@ -90,8 +90,8 @@ class Job:
         )
         self._part = turns.part(character, scene, self._request.origin)
         cued = turns.looks(self._part, scene, self._request.origin, self._seed)
-        self._direction = Direction(self._request, self._slide.notes(character, scene), cued)
-        self._probed = {} if probed is None else probed
+        self._known, notes = known or Known(), self._slide.notes(character, scene)
+        self._direction = Direction(self._request, notes, cued, self._known)
         # Each input's digest as it was read, so that a change meanwhile leaves the layer stale.
         self._digests = freshness.setting_digests(character, scene) | {"signal": signal}
         self._notes: list[str] = []
@@ -110,12 +110,11 @@ class Job:
         return earlier, slide, markers.read_edits(scene, earlier.uid, earlier.edits, *moves)
 
     def _read_rig(self) -> Steps[None]:
-        scene = self._scene
-        rig = self.rig = yield from within(0.0, 0.25, sampling.character_steps(self._character()))
-        partner = yield from within(0.25, 0.33, sampling.partner_steps(self._character()))
-        if partner:
-            self._probed[partner.character] = partner
-        yield from within(0.33, PROBING_SHARE, self._direction.probe(self._name, self._probed))
+        scene, probed = self._scene, self._known.rigs
+        steps_to_rig = sampling.character_steps(self._character(), probed)
+        rig = self.rig = yield from within(0.0, 0.25, steps_to_rig)
+        partner = yield from within(0.25, 0.33, sampling.partner_steps(self._character(), probed))
+        yield from within(0.33, PROBING_SHARE, self._direction.probe(self._name))
         neck = self._neck = find_neck(rig)
         amount = self._dials().get("head", np.zeros(len(self._request.frames)))
         if amount.any() and not neck:

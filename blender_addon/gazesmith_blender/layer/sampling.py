@@ -33,12 +33,12 @@ def probe_character(character: Object) -> Rig:
     return finish(character_steps(character))
 
 
-def character_steps(character: Object) -> Steps[Rig]:
+def character_steps(character: Object, probed: dict[str, Rig] | None = None) -> Steps[Rig]:
     check_version(character.gazesmith.version)
-    return probe_steps(character, manual_of(character))
+    return probe_steps(character, manual_of(character), probed=probed)
 
 
-def partner_steps(character: Object) -> Steps[Rig | None]:
+def partner_steps(character: Object, probed: dict[str, Rig]) -> Steps[Rig | None]:
     chosen = character.gazesmith.partner
     if chosen is None:
         return None
@@ -47,7 +47,7 @@ def partner_steps(character: Object) -> Steps[Rig | None]:
         raise AddonError(
             f'The partner "{chosen.name}" is not another character. Choose one, or clear the field.'
         )
-    return (yield from probe_steps(partner, manual_of(partner), editable=False))
+    return (yield from probe_steps(partner, manual_of(partner), editable=False, probed=probed))
 
 
 def sample_dials(empty: Object | None, scene: Scene, frames: Array) -> dict[str, Array]:

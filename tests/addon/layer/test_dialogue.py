@@ -173,7 +173,7 @@ def test_a_lone_line_is_its_namesakes_and_a_chosen_file_is_heard_again_when_cut(
     hear(scene, tmp_path / "bo_01.wav")
     assert {name for name, *_ in spoken()} == {"Bo"}
     scene.sequence_editor.strips[0].frame_final_end -= 24
-    assert [each.track for each in dialogue.script_for(scene, None, None).sounds] == ["bo_01"]
+    assert [each.length_s for each in dialogue.script_for(scene, None, None).sounds] == [3]
 
 
 def test_a_characters_skin_stands_for_it(pair, scene):

@@ -42,15 +42,25 @@ def probe(character: Object, manual: Manual = _AUTOMATIC) -> Rig:
 
 
 def probe_steps(
-    character: Object, manual: Manual = _AUTOMATIC, *, editable: bool = True
+    character: Object,
+    manual: Manual = _AUTOMATIC,
+    *,
+    editable: bool = True,
+    probed: dict[str, Rig] | None = None,
 ) -> Steps[Rig]:
     """What moves a character's eyes, lids and pupils. The file is left exactly as it was.
 
     With `editable` off, as for a character that is only looked at, it may be linked or motionless.
+    `probed` has the rigs that are known already, by name, and gains this one.
     """
-    with stage() as scratch:
-        bench = on_bench(scratch, character, manual, editable=editable)
-        rig = (yield from examine(bench, manual)).rig
+    probed, name = {} if probed is None else probed, character.name
+    if name not in probed:
+        with stage() as scratch:
+            bench = on_bench(scratch, character, manual, editable=editable)
+            probed[name] = (yield from examine(bench, manual)).rig
+    elif editable:
+        _check_editable(parts_of(character))
+    rig = probed[name]
     if editable and not any(rig.summary().values()):
         raise AddonError(f'Nothing moves the eyes of "{rig.character}". {" ".join(rig.lacks)}')
     return rig
