@@ -18,7 +18,7 @@ def read_initializers(model: bytes) -> dict[str, NDArray[np.float32]]:
     """The float32 tensors of a model that PyTorch exported, by name."""
     [graph] = _values(model, _GRAPH)
     return {
-        _values(tensor, _NAME)[0].decode(): np.frombuffer(*_values(tensor, _RAW_DATA), "<f4")
+        _values(tensor, _NAME)[0].decode(): np.frombuffer(_values(tensor, _RAW_DATA)[0], "<f4")
         .reshape([_varint(size, 0)[0] for size in _values(tensor, _DIMS)])
         .copy()
         for tensor in _values(graph, _INITIALIZER)

@@ -101,8 +101,8 @@ def _subtitles(rows: list[str]) -> Iterator[tuple[int, list[Line]]]:
     for number, following in zip(timed, [*timed[1:], len(rows) + 1], strict=False):
         texts = [*map(str.strip, rows[number : following - 1]), ""]
         timing = _TIMING.match(rows[number - 1])
-        whole = Line(*map(_seconds, timing.groups() if timing else ("", "")))
-        yield number, _spoken(whole, texts[: texts.index("", 1 if texts[1:] else 0)])
+        start_s, end_s = map(_seconds, timing.groups() if timing else ("", ""))
+        yield number, _spoken(Line(start_s, end_s), texts[: texts.index("", 1 if texts[1:] else 0)])
 
 
 def _spoken(whole: Line, texts: list[str]) -> list[Line]:
@@ -113,12 +113,12 @@ def _spoken(whole: Line, texts: list[str]) -> list[Line]:
         name = _NAME.match(text)
         name = name if name and _is_name(name[1]) else None
         name = name or _TAG.match(text)
-        speaker = _VOICE.search(marked) or name
+        voice = _VOICE.search(marked) or name
         text = _NOT_SPOKEN.sub("", text[name.end() :] if name else text).strip()
-        if said and not (dashes or speaker):
+        if said and not (dashes or voice):
             said[-1] = said[-1][0], f"{said[-1][1]} {text}".strip()
         else:
-            said.append((speaker[1].strip() if speaker else whole.speaker, text))
+            said.append((voice[1].strip() if voice else whole.speaker, text))
     said = [(speaker, text) for speaker, text in said if re.search(r"\w", text)]
     lines, start_s, letters = [], whole.start_s, sum(len(text) for _, text in said)
     for speaker, text in said:

@@ -222,8 +222,8 @@ class StoredNote(PropertyGroup):
 def note_of(stored: StoredNote) -> Note:
     values = {field.name: getattr(stored, field.name) for field in fields(Note)}
     # A start that is typed past the end takes the end along.
-    frame_end = max(stored.frame_start, stored.frame_end) if stored.has_end else None
-    return Note(**values | {"frame_end": frame_end})
+    values["frame_end"] = max(stored.frame_start, stored.frame_end) if stored.has_end else None
+    return Note(**values)
 
 
 def stored_notes(character: Object) -> list[Note]:
