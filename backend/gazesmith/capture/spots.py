@@ -118,10 +118,10 @@ class SpotSearch:
         for floor in (top - depth for depth in _DEPTHS):
             if floor < min(white, self._usual + _CLEAR_DEVIATIONS * self._deviation):
                 continue
-            above = (self._grey >= floor).view(np.uint8)
+            above = self._grey >= floor
             if self._radius_px > 60:
-                above = cv2.morphologyEx(above, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-            for near, core in self._patches(above > 0):
+                above = ~dilate(~dilate(above, 3), 3)  # compression parts a patch by a pixel or two
+            for near, core in self._patches(above):
                 if glint := self._white_glint(near, core, floor, white):
                     yield glint
 

@@ -173,7 +173,8 @@ def _shaped(shape: tuple[int, ...], glint: Glint, shine: Shine) -> tuple[Window,
     window = window_round(shape, glint.x, glint.y, max(shine.levels.shape) + margin_px)
     rows, columns = np.mgrid[window]
     if not rows.size:
-        return window, *np.zeros((2, *rows.shape), np.float32)
+        nothing = np.zeros(rows.shape, np.float32)
+        return window, nothing, nothing
     x, y = np.add(shine.centre_px, margin_px) - (glint.x, glint.y)
     share, light = (
         sample_plane(plane, columns + x, rows + y, cv2.INTER_CUBIC) for plane in (share, light)
