@@ -132,7 +132,8 @@ def _wedge(strip: Field, clear: Mask) -> Mask:
 
 def _count_freckles(strip: Field, clear: Mask) -> int:
     """Spots that are browner and darker than what is round them, as if no lid hid any."""
-    light, red, yellow = cv2.split(cv2.cvtColor(np.float32(strip.clip(0, 1)), cv2.COLOR_LRGB2Lab))
+    lab = cv2.cvtColor(strip.clip(0, 1).astype(np.float32), cv2.COLOR_LRGB2Lab)
+    light, red, yellow = (np.array(lab[..., axis], np.float32) for axis in range(3))
     paler, redder, yellower = (
         blur(each, 0.9, 0.7) - blur(each, 3, 3.5) for each in (light, red, yellow)
     )

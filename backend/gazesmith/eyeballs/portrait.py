@@ -19,7 +19,7 @@ from gazesmith.media.pictures import Picture
 _VIEW_PX = 480  # the long side of what the detector is shown
 _FACE_SEARCH_PX, _EYE_SEARCH_PX = 640, 400
 _EYES_IN_FACE = (0.31, 0.39), (0.69, 0.39)  # as shares of the cascade's box
-_MIN_CONFIDENCE = 0.05
+_MIN_CONFIDENCE, _SURE = 0.05, 0.8
 _SMALL_IRIS_PX = 30  # a radius under which the detector may take the iris for the pupil
 _PAIR_APART = 7, 16  # in iris radii
 
@@ -92,7 +92,7 @@ def _look(picture: Picture, place: Square) -> SeenEye | None:
     if eye.pupil is None or eye.iris is None or eye.confidence < _MIN_CONFIDENCE:
         return None
     labels, pupil, limbus = eye.labels, eye.pupil, eye.iris
-    if limbus[2] / scale < _SMALL_IRIS_PX:
+    if limbus[2] / scale < _SMALL_IRIS_PX and eye.confidence < _SURE:
         labels, pupil, limbus = _refit(view, labels, pupil, limbus)
     white, iris = (view[labels == part] for part in (SCLERA, IRIS))
     if not (len(white) and len(iris)) or np.quantile(white, 0.75) < 1.2 * np.median(iris):
@@ -110,7 +110,8 @@ def _refit(
     centre, radius = complex(*pupil[:2]) + (tried[0] + 1j * tried[1]).ravel(), tried[2].ravel()
     arc = np.exp(1j * np.radians(np.linspace(-10, 45, 8)))
     sides = np.concatenate([arc, -arc.conj()])
-    level = np.log(cv2.GaussianBlur(view.mean(axis=2, dtype=np.float32), (0, 0), 2) + 20)
+    # Only the white is bright in all three colours, so a pale iris's pupil makes a lesser edge.
+    level = np.log(cv2.GaussianBlur(view.min(axis=2).astype(np.float32), (0, 0), 2) + 20)
     inside, outside = (
         sample_plane(level, places.real, places.imag)
         for places in (centre[:, None] + share * radius[:, None] * sides for share in (0.85, 1.15))

@@ -178,9 +178,11 @@ def _settle_pigment(
     stains = noise(rng, shape, [(2, 6, 1), (4, 26, 0.9), (12, 80, 0.7)])  # infrared shows none
     sheet = 1 + 0.13 * stains - 0.03 * form.marks + 0.09 * grain + 0.1 * front.crest
     flames = front.past_collar - 0.035 * thickness - 0.03 * rays - 0.025 * form.clouds
-    centre = ramp(flames, 0.36, -0.1) * (0.7 + 0.3 * whole) * (1 - 0.2 * front.crest)
+    centre = ramp(flames, 0.36, -0.1)
+    centre *= (0.7 + 0.3 * whole) * (1 - 0.2 * front.crest)
     gold = eye_rng(fibres.seed, None, "halo").uniform(0.2, 0.85) ** 2
-    halo = ramp(flames, 0.26, -0.2) * (1 + 0.15 * grain) * (gold / 2) * (1 + whole)
+    halo = ramp(flames, 0.26, -0.2)
+    halo *= (1 + 0.15 * grain) * (gold / 2) * (1 + whole)
     tufts = ramp(0.6 * (thickness + stains) + 0.3 * grain + 1.3 * front.crest, -1.2, 3.4)
     tufts *= bell(front.past_collar / 0.27) * whole
     wedge = np.abs(turns_apart(centres(columns), rng.random())) / rng.uniform(0.07, 0.12)

@@ -239,7 +239,7 @@ def _freckled(albedo: Field, iris: Iris, count: int, rng: np.random.Generator) -
     """After any tint, so that they are brown whatever lies under them."""
     ragged = 6 * (iris.stroma.mean() - iris.stroma)
     spots = paint_spots(rng, ragged.shape, count, (0.42, 0.82), (0.11, 0.24), ragged)[..., None]
-    brown = np.float32(_FRECKLE) * albedo.mean(axis=2, keepdims=True)
+    brown = np.array(_FRECKLE, np.float32) * albedo.mean(axis=2, keepdims=True)
     return albedo * ((brown + 1e-4) / (albedo + 1e-4)) ** (1.6 * spots).clip(0, 1)
 
 
