@@ -166,9 +166,9 @@ class StandIn:
         report = self._start(video.samples(progress), "replace" if session else "keep")
         report.notes.append(notes.ATTENTION if session else notes.MOVEMENT)
         report.made_by |= session.after.made_by if session else {}
-        zero = None
+        acting, zero = _acting(session) if session else None, None
         with write_video_like(video, file, suffix) as writer:
-            for frame, picture, outcomes in self._eyes.frames(video, session and _acting(session)):
+            for frame, picture, outcomes in self._eyes.frames(video, acting):
                 progress(video.fraction_done(frame))
                 if zero is None:
                     zero = frame.time if abs(frame.time) > _LATEST_START_S else Fraction(0)

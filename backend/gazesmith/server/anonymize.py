@@ -52,7 +52,8 @@ def run(request: wire.AnonymizeRequest, device: str, progress: Progress) -> wire
         )
     else:
         companions = tuple(Upload(*each) for each in request.companions.items())
-        report = _one(*uploads.values(), companions, answer, settings, watch)
+        (upload,) = uploads.values()
+        report = _one(upload, companions, answer, settings, watch)
     watch(1.0)
     files = tuple(wire.File(name, content) for name, content in sorted(answer.files.items()))
     key_json = json.dumps(answer.key) if answer.key else ""
