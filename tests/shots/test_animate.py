@@ -267,6 +267,9 @@ def test_a_render_uses_the_scenes_own_camera(animate, shot, scene):
         ("in/shot.blend -o out.blend --gaze infinite.csv", "infinite"),
         ("in/shot.blend -o out.blend --gaze long.csv", "one hour"),
         ("in/shot.blend -o out.blend --frames 9 2", "--frames"),
+        ("in/shot.blend -o out.blend --clips", ".glb or .fbx"),
+        ("in/shot.blend -o out.glb --loop", "Add --clips"),
+        ("in/shot.blend -o out.glb --clips --frames 1 9", "its own frames"),
     ],
 )
 def test_bad_input_gets_a_sentence_and_no_output(

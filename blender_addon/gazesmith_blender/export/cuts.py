@@ -9,7 +9,6 @@ import struct
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +98,7 @@ def _nodes_of(tree: Json, objects: frozenset[str]) -> set[int]:
 
 def cut_fbx(cuts: Sequence[Cut], undo: ExitStack) -> None:
     """Have the exporter bake a take for each cut, until `undo` unwinds. It has no option for it."""
-    exporter = import_module("io_scene_fbx.export_fbx_bin")
+    from io_scene_fbx import export_fbx_bin as exporter
 
     def takes(exported: Any) -> tuple[list[Any], set[Any], int, int]:
         stacks: list[Any] = []

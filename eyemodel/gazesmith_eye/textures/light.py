@@ -93,7 +93,9 @@ def light_pngs(eye: Eye) -> dict[str, bytes]:
     along = 1 - ((_RIM - radius) / (_RIM - _LIMBUS)).clip(0, 1) ** (1 / _SQUEEZE)
     on_white = np.sin((start_rad * part.clip(max=1) + (np.pi - start_rad) * along) / 2)
     pupil = REST_PUPIL_MM / 2 / anatomy.iris_radius_mm
-    on_iris = np.interp(part, (0, _pupil_part(anatomy, REST_PUPIL_MM), 1), (0, pupil, 1))
+    on_iris = np.interp(part, (0, _pupil_part(anatomy, REST_PUPIL_MM), 1), (0, pupil, 1)).astype(
+        np.float32
+    )
 
     iris = seen(np.asarray(cv2.GaussianBlur(eye.iris.colour, (0, 0), 0.6), np.uint8), on_iris)
     white = ramp(part, _CLOUDS_FROM, 1.0)[..., None]

@@ -167,3 +167,9 @@ def test_cancelling_a_task_stops_its_thread():
         assert task.advance() is None
     task.cancel()
     assert stopped.wait(30)
+
+
+def test_the_export_dialog_writes_clips_in_the_chosen_format(ada, scene, tmp_path):
+    scene.frame_end = 12
+    ops.choose_export(filepath=str(tmp_path / "ada"), suffix=".fbx", clips=True)
+    assert b"Idle\0\1AnimStack" in (tmp_path / "ada.fbx").read_bytes()

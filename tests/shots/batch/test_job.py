@@ -199,3 +199,12 @@ def test_the_example_is_a_job_and_the_guide_has_every_key(tmp_path):
 
     guide = (ROOT / "docs/reference/formats.md").read_text("utf-8")
     assert [key for key in KEYS if f"`{key}`" not in guide] == []
+
+
+def test_clips_are_for_the_shots_that_export(write):
+    job = 'version = 1\n[defaults]\nscene = "scènes/a.v2.blend"\nclips = true\nloop = true\n'
+    job += '[[shot]]\nname = "game"\noutputs = ["fbx"]\n[[shot]]\nname = "film"\n'
+    directions = [task.shot.direction for task in read_job(write(job)).tasks]
+    assert [(each.clips, each.loop) for each in directions] == [(True, True), (False, False)]
+    with pytest.raises(GazesmithError, match="both clips and frames"):
+        read_job(write(job + 'outputs = "glb"\nframes = [1, 9]\n'))

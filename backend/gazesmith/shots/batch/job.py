@@ -339,7 +339,8 @@ class _Reader:
         return Direction(
             characters=settings["characters"] or (),
             choices=choices,
-            **{key: settings[key] and has_eyes for key in ("procedural_iris", "light_eyes")},
+            procedural_iris=has_eyes and settings["procedural_iris"],
+            light_eyes=has_eyes and settings["light_eyes"],
             clips=clips,
             loop=clips and settings["loop"],
             **{key: settings[key] for key in ("seed", "signal", "frames", "subframes", "bake")},

@@ -205,6 +205,8 @@ def _best_fits(part: Part, holders: dict[ID, Object]) -> list[ID]:
     words, slot = _words(part.action.name), part.action_slot
     ranks = {}
     for owner, holder in holders.items():
+        if controls and owner == holder and not holder.pose:
+            continue
         share = sum(has_path(owner, path) for path in controls or paths) / len(controls or paths)
         if share >= _LEAST_FIT:
             known_as = [holder, character_of(holder) or holder] if controls else [holder]

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, FCurve, Scene
 
-from ...blend.curves import SLOTTED, add_keys, curve_for, new_action
+from ...blend.curves import add_keys, curve_for, new_action
 from ...blend.objects import key_blocks
 from ...blend.undo import change, temporary
 from ...core.errors import AddonError
@@ -19,6 +19,7 @@ from .actions import Clip, has_path
 Channel = tuple[ID, str, int]  # a data-block, the path of a property, and the index of one number
 Poses = dict[Channel, Array]  # on each frame
 
+_PLAYING = ("use_nla", "last_slot_identifier", "action", "action_slot")  # slots from Blender 4.4
 _PROPERTY = re.compile(r'(.*?)(?:\.?(\w+)|\["((?:[^"\\]|\\.)*)"\])')
 
 
@@ -81,17 +82,18 @@ def hold_still(scene: Scene, rest: dict[Channel, float], undo: ExitStack) -> Non
             raise AddonError(
                 f'A strip of "{owner.name}" is being tweaked. Finish that, then export.'
             )
-        if SLOTTED:
-            undo.callback(
-                setattr, animation, "last_slot_identifier", animation.last_slot_identifier
-            )
-            if animation.action:
-                undo.callback(setattr, animation, "action_slot", animation.action_slot)
-        change(animation, "action", None, undo)
-        change(animation, "use_nla", False, undo)
+        names = [n for n in _PLAYING[: None if animation.action else 2] if hasattr(animation, n)]
+        undo.callback(_resume, owner, {name: getattr(animation, name) for name in names})
+        animation.action, animation.use_nla = None, False
     for channel, value in rest.items():
         _put(channel, value, undo)
     change(scene.render, "frame_map_new", scene.render.frame_map_old, undo)
+
+
+def _resume(owner: ID, settings: dict[str, Any]) -> None:
+    """Through the owner, whose animation data goes if it is empty when our last driver does."""
+    for name, value in settings.items():
+        setattr(owner.animation_data_create(), name, value)
 
 
 def _put(channel: Channel, value: float, undo: ExitStack) -> None:
