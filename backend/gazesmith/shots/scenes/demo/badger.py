@@ -90,7 +90,9 @@ def _nose(points: Array) -> Array:
 
 
 def _hat(points: Array) -> Array:
-    return np.minimum(taper(points, *HAT, 3.5, 0.25), ellipsoid(points, HAT[1], [1.15] * 3))
+    return np.minimum(
+        taper(points, HAT[0], HAT[1], 3.5, 0.25), ellipsoid(points, HAT[1], [1.15] * 3)
+    )
 
 
 def _hat_colours(points: Array) -> Array:
