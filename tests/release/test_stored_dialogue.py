@@ -45,6 +45,9 @@ def test_layers_notes_and_turns_are_as_they_were_saved(cast):
 def test_the_turns_follow_their_strip_and_are_acted_again(cast, server):
     ada, bo, _ = cast
     bpy.context.scene.sequence_editor.strips[0].frame_start += 5
+    api.add_life(bo)
+    assert bpy.context.scene.timeline_markers["Bo speaks"].frame == 18
+    assert api.status(bo).state == "fresh"
     acted = api.act_dialogue()
     assert acted.turns == (api.SpokenTurn(bo, 18, 45), api.SpokenTurn(ada, 66, 90))
     assert (acted.notes, api.status(ada).state, len(api.notes(ada))) == ((), "fresh", 5)

@@ -58,6 +58,10 @@ def test_each_format_says_who_speaks(name, text, encoding):
     assert turns == [("ZOË", 1, 2.5), ("Old Tom", 4, 5), ("ZOË", 5, 6)]
 
 
+def test_line_ends_that_were_converted_twice():
+    assert heard("a.srt", SRT.replace("\n", "\r\r\n")) == heard("a.srt", SRT)
+
+
 def test_nameless_lines_take_turns_by_the_sentence():
     lines = ("If you go", "I go too.", "♪ la la ♪", "No!", "Yes.")
     text = "".join(f"0:0:{n},0 --> 0:0:{n},9\n{line}\n\n" for n, line in enumerate(lines))

@@ -41,6 +41,7 @@ def read_transcript(source: Source) -> list[Line]:
     if len(content) > MAX_BYTES:
         raise GazesmithError(f"{source} is over 4 MB, too large for one scene's lines. Split it.")
     text = content.decode(encoding_of(content), errors="replace").lstrip("\ufeff")
+    text = text.replace("\r\r\n", "\n")  # Windows line ends that were converted once more
     rows = unicodedata.normalize("NFC", text).splitlines()
     readers = {".rttm": _rttm, ".ass": _substation, ".ssa": _substation}
     read = readers.get(PurePath(source.name).suffix.lower(), _subtitles)

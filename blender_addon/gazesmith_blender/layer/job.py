@@ -337,6 +337,8 @@ class Job:
         now = freshness.digests(layer, uid, self._scene)
         outdated = {name: "" for name in now if now[name] != self._digests.get(name, now[name])}
         self._slide.catch_up(character.gazesmith, dials, self._scene)
+        if self._part:
+            turns.catch_up(self._scene)
         if character.gazesmith.seed == self._own_seed:
             seeds.claim(character.gazesmith, self._seed)
         return outdated

@@ -84,6 +84,13 @@ def write(scene: Scene, cast: Cast, turns: Iterable[Span], heard: Heard) -> None
             markers.new(scene, f"{TAG} {speaker} {edge}", f"{title(scene, speaker)} {edge}", frame)
 
 
+def catch_up(scene: Scene) -> None:
+    """Move the markers after their sound, to where the turns are acted."""
+    turns, heard = read(scene)
+    if turns != [span for span, _ in with_markers(scene)]:
+        write(scene, cast_of(scene), turns, heard)
+
+
 def keep(scene: Scene, undo: ExitStack) -> None:
     """Have `undo` put the dialogue back as it is now."""
     undo.callback(write, scene, cast_of(scene), *read(scene))
