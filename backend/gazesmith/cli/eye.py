@@ -31,9 +31,8 @@ def make(
         ),
     ] = None,
     size: Annotated[
-        int | None,
-        typer.Option(metavar="PX", help="The maps' width, 64 to 4096. Default: 2048; light, 512."),
-    ] = None,
+        int, typer.Option(metavar="PX", help="The maps' width, 64 to 4096. Light: 512 at most.")
+    ] = 2048,
     seed: Annotated[int, seed_option("Which imaginary person.")] = 0,
     side: Annotated[
         str, typer.Option(metavar="left|right", help="Which of that person's eyes.")

@@ -33,7 +33,7 @@ def make_eye(
     output: str | os.PathLike[str],
     *,
     color: str | None = None,
-    size: int | None = None,
+    size: int = 2048,
     seed: int = 0,
     side: Side = "right",
     like: str | os.PathLike[str] | None = None,
@@ -58,7 +58,7 @@ def make_eye(
     photos = [] if like is None else [Path(like)]
     if photos and color is not None:
         raise GazesmithError("Both a colour and a photo were given. Give one or the other.")
-    size = (SIZE_PX if light else 2048) if size is None else size
+    size = min(size, SIZE_PX) if light else size
     with Run("eye make", reads=photos, overwrite=overwrite) as run:
         stage = run.folder(Path(output), _NAMES)
         if photos:

@@ -23,7 +23,7 @@ def replace_eyes(
     seed: int = 0,
     color: str | None = None,
     like: str | PathLike[str] | None = None,
-    size_px: int | None = None,
+    size_px: int = 1024,
     iris_scale: float = 1.0,
     keep_eyeballs: bool = False,
     procedural_iris: bool = False,
@@ -40,7 +40,7 @@ def replace_eyes(
 
     color: as for `gazesmith eye make`. None leaves it to the seed.
     like: a close-up or a portrait, whose irises give the colouring and nothing else.
-    size_px: of each map. Default: 1024, or 512 for a light eye.
+    size_px: of each map. A light eye's are 512 at most.
     iris_scale: the new irises' size, as a multiple of the old ones'.
     keep_eyeballs: only paint new irises on the character's own eyeballs.
     procedural_iris: draw the irises without ControlEye.

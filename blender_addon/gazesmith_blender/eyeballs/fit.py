@@ -28,7 +28,7 @@ Sockets = tuple[Socket, Socket]
 def check_choices(
     seed: int,
     color: str | None,
-    size_px: int | None,
+    size_px: int,
     iris_scale: float,
     procedural_iris: bool,
     *,
@@ -37,7 +37,7 @@ def check_choices(
     **dials: float,
 ) -> EyesRequest:
     """The backend knows the colours, and the ranges of the seed and the size."""
-    size_px = (LIGHT_PX if light else EyesRequest.size_px) if size_px is None else size_px
+    size_px = min(size_px, LIGHT_PX) if light else size_px
     for name, value in (("seed", seed), ("size", size_px)):
         if not isinstance(value, Integral):
             raise AddonError(f"The {name} is {value!r}. It must be a whole number.")

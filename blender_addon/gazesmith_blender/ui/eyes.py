@@ -201,8 +201,7 @@ class GAZESMITH_OT_replace_eyes(_Fitting, OnCharacter, TaskOperator):
         character = self.find_character(context)
         self.character = character.name
         light = self.light and not self.keep_eyeballs
-        size_px = None if light else self.size_px
-        choices = self.seed, self.color, size_px, self.iris_scale, self.procedural_iris
+        choices = self.seed, self.color, self.size_px, self.iris_scale, self.procedural_iris
         dials = {name: getattr(self, name) for name in fit.DIAL_RANGES}
         request = fit.check_choices(*choices, trim=self.trim, light=light, **dials)
         backend.require()
