@@ -1,7 +1,7 @@
 """Anonymizing frames: split each into eyes, measure and screen them, and draw their replacements.
 
-Nothing here returns the frame that it was given. Full mode draws from the measurement alone. Iris
-mode uses a frame's pixels only when it is sure where the iris is, and that there is no other.
+Nothing here returns the frame that it was given. Full mode keeps only its white glints. Iris mode
+uses a frame's pixels only when it is sure where the iris is, and that there is no other.
 """
 
 from collections import deque

@@ -1,4 +1,4 @@
-"""One eye of one seed's imaginary person. It is told numbers, and never given a recorded pixel."""
+"""One eye of one seed's imaginary person. It is told numbers and glints, and shown no frame."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -45,7 +45,8 @@ class GAZESMITH_OT_export(_Export, TaskOperator):
         )
         exported = yield from in_slices(steps, "Exporting")
         told = [f"{each.character}: {each.summary}." for each in exported]
-        return " ".join([f"Wrote {path.name}.", *told])
+        notes = dict.fromkeys(note for each in exported for note in each.notes)
+        return " ".join([f"Wrote {path.name}.", *told, *notes])
 
 
 class GAZESMITH_OT_choose_export(_Export, Operator):

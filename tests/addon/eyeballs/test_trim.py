@@ -60,6 +60,7 @@ def add_film(character, name, shader, edges_deg=(-30, 28), **inputs):
     mesh.materials.append(bpy.data.materials.new(name))
     node = Nodes(mesh.materials[0])
     node.tree.nodes.clear()
+    inputs = {key: node(each) if isinstance(each, str) else each for key, each in inputs.items()}
     node("OutputMaterial", {"Surface": node(shader, inputs)})
     film = bpy.data.objects.new(name, mesh)
     bpy.context.scene.collection.objects.link(film)
@@ -154,11 +155,13 @@ def test_it_follows_lids_that_are_objects_of_their_own(eyes):
         ({"shader": "BsdfGlass", "edges_deg": (-28, -22)}, "auto", ALL[:2], True),
         ({"shader": "BsdfPrincipled", "Alpha": 0.3}, "all", ALL, False),
         ({"shader": "BsdfPrincipled"}, "auto", ALL, False),
+        ({"shader": "BsdfPrincipled", "Normal": "NormalMap"}, "auto", ALL, False),
+        ({"shader": "TexImage"}, "auto", ALL[1:], True),
         ({"shader": "BsdfTransparent"}, "auto", ALL, True),
         ({"shader": "BsdfDiffuse", "edges_deg": (20, 26)}, "auto", ALL, True),
         ({"shader": "BsdfPrincipled"}, "none", (), True),
     ],
-    ids=["shadow", "tears", "all", "opaque card", "invisible", "eyeliner", "none"],
+    ids=["shadow", "tears", "all", "opaque card", "fbx", "unlit", "invisible", "eyeliner", "none"],
 )
 def test_it_gives_way_to_what_the_rig_has_and_comes_off(eyes, film, choice, ours, stays):
     character = build_character()

@@ -82,7 +82,8 @@ def _finish_of(material: Material | None) -> Finish:
     if material.node_tree is None:  # before Blender 5
         return "blank" if np.ptp(material.diffuse_color[:3]) < 0.02 else "painted"
     output = material.node_tree.get_output_node("CYCLES")
-    used = list(upstream(output.inputs["Surface"])) if output else []
+    feeding = upstream(output.inputs["Surface"]) if output else ()
+    used = [node for node in feeding if node.type != "NORMAL_MAP"]  # every .fbx gets an empty one
     if len(used) != 1:
         clear = any(node.type in CLEAR_SHADERS or _is_clear(node.inputs) for node in used)
         return "see-through" if clear else "painted"
@@ -94,7 +95,7 @@ def _finish_of(material: Material | None) -> Finish:
         return "invisible"
     if used[0].type in CLEAR_SHADERS or _is_clear(inputs):
         return "see-through"
-    return "blank" if np.ptp(colour) < 0.02 and used[0].type != "GROUP" else "painted"
+    return "blank" if np.ptp(colour) < 0.02 and used[0].type.startswith("BSDF") else "painted"
 
 
 def _is_clear(inputs: NodeInputs) -> bool:
