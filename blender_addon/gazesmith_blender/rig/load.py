@@ -24,7 +24,7 @@ def load_scene(path: Path) -> bpy.types.Scene:
         else:
             bpy.ops.wm.read_homefile(use_empty=True)
             if suffix == ".fbx":
-                bpy.ops.import_scene.fbx(filepath=filepath)
+                _import_fbx(filepath)
             else:
                 bpy.ops.import_scene.gltf(filepath=filepath, loglevel=30)
     except RuntimeError as error:
@@ -35,3 +35,11 @@ def load_scene(path: Path) -> bpy.types.Scene:
     if suffix == ".vrm":
         vrm.annotate(vrm.read_json(path), bpy.context.scene)
     return bpy.context.scene
+
+
+def _import_fbx(filepath: str) -> None:
+    """Blender 5.0's importer stops at any lamp, on a setting that Cycles no longer has."""
+    lamp = bpy.types.PropertyGroup.bl_rna_get_subclass_py("CyclesLightSettings")
+    if lamp and "cast_shadow" not in lamp.bl_rna.properties:
+        lamp.cast_shadow = bpy.props.BoolProperty()
+    bpy.ops.import_scene.fbx(filepath=filepath)

@@ -213,3 +213,9 @@ def test_a_scenes_scripts_are_not_run(scene, tmp_path):
         assert "ran" not in load_scene(tmp_path / "shot.blend")
     finally:
         bpy.context.preferences.filepaths.use_scripts_auto_execute = False
+
+
+def test_an_fbx_with_a_lamp_opens(scene, tmp_path):
+    scene.collection.objects.link(bpy.data.objects.new("Key", bpy.data.lights.new("Key", "SUN")))
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "lit.fbx"))
+    assert load_scene(tmp_path / "lit.fbx").objects["Key"].type == "LIGHT"
