@@ -240,3 +240,11 @@ def test_with_other_movement_nothing_of_a_frame_shows(anonymizer):
 def test_iris_mode_cannot_replace_movement(anonymizer):
     with pytest.raises(GazesmithError, match="full mode"):
         anonymizer.frame(EYE, Movement((0, 0)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("closure", "openness"), [(0.0, 1), (1.0, 0)])
+def test_a_still_that_is_reframed_is_as_open_as_it_was(closure, openness):
+    eyes = FrameAnonymizer("full", 1, "cpu")
+    eyes.start([eye_picture(closure=closure)])
+    assert eyes.openness == openness

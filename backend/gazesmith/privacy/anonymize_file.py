@@ -123,7 +123,7 @@ class StandIn:
         movement = self.settings.picture_movement
         report = self._start([picture], movement)
         # A still has no movement to replace, but the seed then says where its eye is in the frame.
-        reframed = Movement((0.0, 0.0)) if movement == "replace" else None
+        reframed = Movement((0.0, 0.0), self._eyes.openness) if movement == "replace" else None
         picture, outcomes = self._eyes.frame(picture, reframed)
         file.write(encode_picture(picture, suffix_of(name)))
         report.add_picture(name, outcomes)

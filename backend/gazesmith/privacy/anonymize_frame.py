@@ -79,6 +79,12 @@ class FrameAnonymizer:
                     setting = self._setting(side, usable, is_still=len(kept) == 1)
                     self._mimics[side], self._performers[side] = Mimic(setting), Performer(setting)
 
+    @property
+    def openness(self) -> float:
+        """Of the still that it started with: 0 if that is a blink, and else 1."""
+        seen = [verdict.outcome for verdict in self._sample[1] if verdict.eye]
+        return float(any(outcome != Outcome.blink for outcome in seen))
+
     def frame(
         self, picture: Picture, movement: Movement | None = None
     ) -> tuple[Picture, list[Outcome]]:

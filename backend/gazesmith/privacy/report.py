@@ -34,7 +34,7 @@ PLACE = (
     "The pupil's place and size in the picture are kept, which can link pictures from one fitting "
     "of the camera. To move them, give --movement replace."
 )
-CAMERA = "The camera's angle and exposure are kept."
+CAMERA = "The camera's angle and exposure are kept, and the shapes of its lamps' glints."
 SKIN = (
     "Only the iris was replaced. The skin, lashes and sclera are the person's own, and still "
     "identify them. Full mode replaces those too."

@@ -248,3 +248,13 @@ def test_lids_with_many_bones_play_the_same_on_four(scene, tmp_path):
     assert len(face.data.vertices[order[edge]].groups) == 4
     [found] = over_frames(world_vertices, face, play_imported("Nod")[4:5])
     assert np.abs(found[order[edge]] - wanted[0][edge]).max() < 2e-4
+
+
+def test_a_baked_action_is_not_performed_a_second_time(scene, tmp_path):
+    character, ada, _ = actor()
+    act(ada, "Nod", nod(1, 25), "active")
+    perform(character)
+    api.bake(ada)
+    with pytest.raises(api.AddonError, match='"Nod baked" already holds a performance'):
+        api.export(tmp_path / "ada.glb", clips=True)
+    assert not list(tmp_path.glob("*.glb"))

@@ -1,5 +1,6 @@
 """An export for an engine: a clip for each action, each with a performance of its own."""
 
+import re
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate
@@ -30,6 +31,7 @@ from .perform import Actor, Played, actor_steps, play_steps, with_face_closed
 
 _PROBED, _PERFORMED = 0.15, 0.9  # on the progress bar
 _SAME_TURN = 0.005
+_BAKED = re.compile(r" baked(\.\d+)?$")  # as a bake names its actions
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,13 @@ def _checked_clips(characters: list[Object], scene: Scene, fps: float) -> list[C
         raise AddonError("There is no character to make clips for. Export without clips.")
     clips = find_clips(characters, scene)
     for clip in clips:
+        for name in (part.action.name for part in clip.parts.values()):
+            if _BAKED.search(name):
+                raise AddonError(
+                    f'The action "{name}" already holds a performance, and a clip would add a '
+                    "second. Go back to the action that it was baked from and delete it, or "
+                    "export without clips."
+                )
         if len(clip.frames(scene)) / fps > MAX_SPAN_S / 3:  # a loop is performed three times
             raise AddonError(
                 f'The action "{clip.name}" is too long for a clip: the limit is '
