@@ -34,7 +34,8 @@ class Backbone:
                 f"Training ControlEye for frames needs {BACKBONE}, from the Hugging Face Hub. "
                 "Install gazesmith[train], and be online the first time."
             ) from error
-        for layer in list(self._network.modules()):
+        layers: list[Any] = list(self._network.modules())
+        for layer in layers:
             if hasattr(layer, "normalization"):
                 layer.convolution = fuse_conv_bn_eval(layer.convolution, layer.normalization)
                 layer.normalization = nn.Identity()
