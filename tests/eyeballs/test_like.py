@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageDraw
 
 from gazesmith import GazesmithError, make_eye
 from gazesmith.eyeballs.like import colour_in_photo, read_rings
 from gazesmith.eyeballs.make import iris_grower
-from gazesmith.eyeballs.portrait import SeenEye
+from gazesmith.eyeballs.portrait import SeenEye, find_open_eyes
 from gazesmith.media.sources import Upload
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.errors import EyeError
@@ -135,3 +135,18 @@ def test_two_eyes_that_differ_each_keep_their_colour():
     right, left = (levels(parse_colour(colour, side).rings)[3] for side in ("right", "left"))
     assert right[0] < right[2]
     assert left[0] > left[2]
+
+
+@needs_photos
+@pytest.mark.slow
+def test_small_eyes_are_found_among_other_dark_spots():
+    random = np.random.default_rng(0)
+    scene = Image.new("RGB", (900, 700), (190, 140, 115))
+    for x, y, radius in random.uniform((0, 330, 4), (900, 700, 20), (40, 3)):
+        ImageDraw.Draw(scene).ellipse((x - radius, y - radius, x + radius, y + radius), "#302018")
+    assert find_open_eyes(np.array(scene)) == []
+    eye = Image.open(PHOTOS / "cc01_blue.jpg").resize((70, 70))
+    for left in (500, 630):
+        scene.paste(eye, (left, 120))
+    found = [each.centre_px for each in find_open_eyes(np.array(scene))]
+    assert found == pytest.approx([530 + 154j, 660 + 154j], abs=4)

@@ -1,11 +1,10 @@
 """Finding one person's open eyes in a photograph, be it a close-up or a portrait.
 
-The detector knows close-ups. In a wider picture, OpenCV's cascades tell it where to look.
+The detector knows close-ups. In a wider picture, it is shown the places that may be eyes.
 """
 
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,17 +12,16 @@ import numpy as np
 from gazesmith.capture.detector import load_detector
 from gazesmith.capture.ellipses import ellipse_mask
 from gazesmith.capture.measurement import IRIS, SCLERA, Ellipse, Labels
+from gazesmith.eyeballs.places import Place, likely_eyes
 from gazesmith.media.filters import resize, sample_plane
 from gazesmith.media.pictures import Picture
 
 _VIEW_PX = 480  # the long side of what the detector is shown
-_FACE_SEARCH_PX, _EYE_SEARCH_PX = 640, 400
-_EYES_IN_FACE = (0.31, 0.39), (0.69, 0.39)  # as shares of the cascade's box
+_MAX_LOOKS = 12
 _MIN_CONFIDENCE, _SURE = 0.05, 0.8
+_MIN_ALONE = 0.2  # the confidence in a place with no fellow, which may be a watch's dial
 _SMALL_IRIS_PX = 30  # a radius under which the detector may take the iris for the pupil
 _PAIR_APART = 7, 16  # in iris radii
-
-Square = tuple[float, float, float]  # the centre's x and y, and the width
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,57 +45,48 @@ class SeenEye:
 
 def find_open_eyes(picture: Picture) -> list[SeenEye]:
     """None, one, or a pair from the picture's left. Of several people, the nearest one's."""
-    height, width = picture.shape[:2]
-    places = _face_eyes(picture)
-    eyes = [eye for place in places if (eye := _look(picture, place))]
-    if not eyes:
-        places = [(width / 2, height / 2, max(width, height)), *_likely_eyes(picture)]
-        eyes = [eye for place in places if (eye := _look(picture, place))]
+    whole = _look(picture)
+    if whole and picture.shape[1] < _PAIR_APART[0] * whole.radius_px:
+        return [whole]  # a close-up, with no room for another
+    places = likely_eyes(load_detector("cpu").segmenter, picture)[:_MAX_LOOKS]
+    looks = [eye for place in places if (eye := _look(picture, place))]
+    eyes = _one_of_each([whole, *looks] if whole and whole.confidence >= _SURE else looks)
     eyes.sort(key=lambda eye: -eye.confidence * eye.radius_px)
     pairs = (pair for pair in combinations(eyes, 2) if pair[0].beside(pair[1]))
-    return sorted(next(pairs, eyes[:1]), key=lambda eye: eye.centre_px.real)
+    lone = [eye for eye in eyes if eye.confidence >= _MIN_ALONE] or ([whole] if whole else [])
+    return sorted(next(pairs, lone[:1]), key=lambda eye: eye.centre_px.real)
 
 
-def _face_eyes(picture: Picture) -> list[Square]:
-    faces = _search(picture, "frontalface_alt2", _FACE_SEARCH_PX)
-    return [
-        (x + (across - 0.5) * size, y + (down - 0.5) * size, 0.36 * size)
-        for x, y, size in sorted(faces, key=lambda face: -face[2])[:1]
-        for across, down in _EYES_IN_FACE
-    ]
+def _one_of_each(looks: list[SeenEye]) -> list[SeenEye]:
+    """Of several looks at one eye, that of middling radius: any one may be well off."""
+    groups: list[list[SeenEye]] = []
+    for eye in looks:
+        near = (g for g in groups if abs(eye.centre_px - g[0].centre_px) < 2 * g[0].radius_px)
+        if group := next(near, None):
+            group.append(eye)
+        else:
+            groups.append([eye])
+    return [sorted(group, key=lambda eye: eye.radius_px)[len(group) // 2] for group in groups]
 
 
-def _likely_eyes(picture: Picture) -> list[Square]:
-    return [(x, y, 1.2 * size) for x, y, size in _search(picture, "eye", _EYE_SEARCH_PX)[:6]]
-
-
-def _search(picture: Picture, what: str, long_side_px: int) -> list[Square]:
-    """The likeliest first."""
-    small, scale = _scaled(picture, long_side_px)
-    folder = Path(cv2.__file__).parent / "data"
-    cascade = cv2.CascadeClassifier(str(folder / f"haarcascade_{what}.xml"))
-    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-    boxes, votes = cascade.detectMultiScale2(grey, 1.1, 3, minSize=(28, 28))
-    found = (boxes[index] for index in np.argsort(votes, kind="stable")[::-1])
-    return [((x + w / 2) / scale, (y + h / 2) / scale, w / scale) for x, y, w, h in found]
-
-
-def _look(picture: Picture, place: Square) -> SeenEye | None:
-    x, y, size = place
-    left, top = max(round(x - size / 2), 0), max(round(y - size / 2), 0)
-    view, scale = _scaled(picture[top : round(y + size / 2), left : round(x + size / 2)], _VIEW_PX)
+def _look(picture: Picture, place: Place | None = None) -> SeenEye | None:
+    crop, corner_px = place.crop(picture) if place else (picture, 0j)
+    view, scale = _scaled(crop, _VIEW_PX)
     # In red light a brown iris stands out from its pupil, nearly as it does in infrared.
     tried = (load_detector("cpu").measure(each) for each in (view, view[..., 0].copy()))
     eye = max(tried, key=lambda each: each.confidence if each.iris is not None else -1)
     if eye.pupil is None or eye.iris is None or eye.confidence < _MIN_CONFIDENCE:
         return None
     labels, pupil, limbus = eye.labels, eye.pupil, eye.iris
-    if limbus[2] / scale < _SMALL_IRIS_PX and eye.confidence < _SURE:
+    radius_px, unsure = limbus[2] / scale, eye.confidence < _SURE
+    # A place was chosen because the segmenter liked it, so it is doubted one step more.
+    doubts = int(unsure) + int(place is not None)
+    if radius_px < doubts * _SMALL_IRIS_PX:
         labels, pupil, limbus = _refit(view, labels, pupil, limbus)
     white, iris = (view[labels == part] for part in (SCLERA, IRIS))
     if not (len(white) and len(iris)) or np.quantile(white, 0.75) < 1.2 * np.median(iris):
         return None  # a nostril or a button has no white round it
-    centre = complex(*limbus[:2]) / scale + complex(left, top)
+    centre = complex(*limbus[:2]) / scale + corner_px
     return SeenEye(view, labels, pupil, limbus, eye.confidence, centre, limbus[2] / scale)
 
 
