@@ -86,6 +86,8 @@ def find_eye(network: Segmenter, grey: Picture) -> tuple[Segmentation, bool]:
     # Mirrored, so that the two passes err differently and can be averaged.
     box, zoom = _close_up(first)
     second = _segment(network, grey, box, zoom, mirrored=True)
+    if (first.state, second.state) == (State.closed, State.no_eye):
+        return first, more  # a close-up of a speck among the lashes
     share = 0.5 * min(second.cell_px / first.cell_px * 1.2, 1) ** 3
     rows, columns = np.indices(second.logits.shape[1:])
     places = np.dstack([columns, rows, np.ones_like(rows)]) @ second.to_picture[:2].T
