@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
+from threadpoolctl import threadpool_limits
 
 Key = TypeVar("Key")
 Given = TypeVar("Given")
@@ -18,11 +19,12 @@ _WORKERS = min(os.cpu_count() or 1, 4)  # more would only wait for the stages th
 
 @contextmanager
 def workers() -> Iterator[ThreadPoolExecutor]:
-    """PyTorch keeps to one core in each. Its own threads would spin on the others' cores."""
+    """PyTorch and BLAS keep to one core in each. Their threads would spin on the others' cores."""
     usual = torch.get_num_threads()
     pool = ThreadPoolExecutor(_WORKERS, initializer=_keep_to_one_core)
     try:
-        yield pool
+        with threadpool_limits(1, "blas"):
+            yield pool
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(usual)  # which is also the default for threads yet to start
