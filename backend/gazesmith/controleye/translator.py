@@ -19,7 +19,7 @@ _GAIN_LEVEL = 2  # its cells are a millimetre wide, so the gain cannot move an e
 class Translator(nn.Module):
     """A U-Net with no pooling or normalization over the picture.
 
-    So a pixel depends only on what is near it, and a blink cannot make the cheek flicker. It starts
+    So a pixel depends mostly on what is near it, and a face holds still through a video. It starts
     as the identity.
     """
 
