@@ -33,7 +33,7 @@ from gazesmith.core.device import choose_device
 from gazesmith.core.weights import load_weights
 from gazesmith.media.filters import blur, resize, sample_plane
 from gazesmith_eye.face.visibility import Visibility
-from gazesmith_eye.fields import Field, centres
+from gazesmith_eye.fields import Field, centres, ramp
 from gazesmith_eye.textures.iris import eye_rng
 
 NAME = "controleye-frames"
@@ -42,6 +42,8 @@ _PX_PER_MM = 7.5
 _MAX_CANVAS_PIXELS = 320 * 240
 _CLEAR_IRIS = 0.75  # of the way from the pupil to the limbus, beyond which the network may draw
 _MOTTLING_MM, _MOTTLING_PX = 0.3, 512  # a texel, and the tile
+_SHUTTING = 0.2, 0.7  # closures
+_LIDS_MM = 15.0, 9.0  # half their width and height
 _BRIGHTEST = 4.0  # light beyond this is a glint's, and passes by
 
 
@@ -86,6 +88,8 @@ def photograph(light: Field, visible: Visibility, device: str = "auto") -> Field
         framing.back(part[0, 0].cpu().numpy(), visible.camera.size_px) for part in answer
     )
     photographed = np.maximum(gain * _level(light) + offset, 0)
+    if shut := float(ramp([float(visible.pose.lid_closure or 0)], *_SHUTTING)[0]):
+        photographed += (_level(light) - photographed) * shut * _on_lids(visible, framing)
     return np.square(photographed)[..., None] + np.maximum(light - _BRIGHTEST, 0)
 
 
@@ -145,6 +149,13 @@ def _load(path: Path, device: torch.device) -> Translator | _OnStableDiffusion:
 def _level(light: Field) -> Field:
     """The root, which is about as a camera stores it."""
     return np.sqrt(light[..., 0].clip(0, _BRIGHTEST), dtype=np.float32)
+
+
+def _on_lids(visible: Visibility, framing: Framing) -> Field:
+    """Where a blink stays as rendered. No photograph showed one, so it would draw a slit there."""
+    x_mm, y_mm = _face_mm(visible, framing.size_px)
+    near = ramp(np.hypot(x_mm / _LIDS_MM[0], y_mm / _LIDS_MM[1]), 1.3, 0.7)
+    return resize(near, visible.camera.size_px, cv2.INTER_LINEAR)
 
 
 def _face_mm(visible: Visibility, size_px: tuple[int, int]) -> Field:
