@@ -10,43 +10,35 @@ from av.container import InputContainer, OutputContainer
 from numpy.typing import NDArray
 
 from gazesmith.core.errors import GazesmithError
-from gazesmith.media.sources import Source, open_source
+from gazesmith.media.containers import open_container
+from gazesmith.media.sources import Source
 from gazesmith_blender.protocol.dialogue import Clip
 from gazesmith_blender.protocol.validation import MAX_SPAN_S
 
 CLIP_RATE_HZ = 48_000
-# FFmpeg goes by content, and a playlist named line.wav would have it open other files and URLs.
-_ONLY_THIS_FILE = {
-    "format_whitelist": "wav,w64,aiff,caf,au,flac,wv,ogg,mp3,aac,ac3,eac3,amr,asf,mov,matroska,avi,"
-    "mpeg,mpegts,mxf,flv",
-    "protocol_whitelist": "none",
-}
+_FORMATS = (
+    "wav,w64,aiff,caf,au,flac,wv,ogg,mp3,aac,ac3,eac3,amr,asf,mov,matroska,avi,mpeg,mpegts,mxf,flv"
+)
 
 Samples = NDArray[np.float32]
 
 
 def read_sound(source: Source, rate_hz: int) -> Samples:
     """(channels, samples): stereo stays two, and any other layout is mixed down to one."""
-    with open_source(source) as file:
-        try:
-            container = av.open(
-                file, "r", container_options=_ONLY_THIS_FILE, metadata_errors="ignore"
-            )
-        except (av.FFmpegError, OSError) as error:
-            raise GazesmithError(
-                f"{source} is damaged, or is not sound: WAV, AIFF, FLAC, MP3, Ogg, M4A or a video "
-                "with a sound track. Export it again."
-            ) from error
-        with container:
-            stream = container.streams.best("audio")
-            if not isinstance(stream, AudioStream) or stream.codec_context is None:
-                raise GazesmithError(f"{source} has no sound track. Choose the dialogue's file.")
-            pieces, count = [], 0
-            for piece in _decode(container, stream, rate_hz):
-                pieces.append(piece if len(piece) == 2 else piece.mean(axis=0, keepdims=True))
-                count += piece.shape[1]
-                if count > MAX_SPAN_S * rate_hz:
-                    raise GazesmithError(f"{source} is over an hour long. Cut it into scenes.")
+    refusal = (
+        f"{source} is damaged, or is not sound: WAV, AIFF, FLAC, MP3, Ogg, M4A or a video "
+        "with a sound track. Export it again."
+    )
+    with open_container(source, _FORMATS, refusal) as container:
+        stream = container.streams.best("audio")
+        if not isinstance(stream, AudioStream) or stream.codec_context is None:
+            raise GazesmithError(f"{source} has no sound track. Choose the dialogue's file.")
+        pieces, count = [], 0
+        for piece in _decode(container, stream, rate_hz):
+            pieces.append(piece if len(piece) == 2 else piece.mean(axis=0, keepdims=True))
+            count += piece.shape[1]
+            if count > MAX_SPAN_S * rate_hz:
+                raise GazesmithError(f"{source} is over an hour long. Cut it into scenes.")
     if not count:
         raise GazesmithError(f"{source} holds no sound that can be read. Export it again.")
     channels = max(map(len, pieces))

@@ -17,6 +17,7 @@ from av.video.stream import VideoStream
 from PIL import Image
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.media.containers import open_container
 from gazesmith.media.pictures import (
     Picture,
     check_size,
@@ -26,16 +27,11 @@ from gazesmith.media.pictures import (
     white_level,
 )
 from gazesmith.media.sound import Samples, add_sound_track, write_sound
-from gazesmith.media.sources import Source, open_source
+from gazesmith.media.sources import Source
 from gazesmith_blender.core.files import atomic_path
 
 MAX_PIXELS = 9_000_000  # 4K
-# FFmpeg goes by content, and a playlist named clip.mp4 would have it open other files and URLs.
-_ONLY_THIS_FILE = {
-    "format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,mjpeg,jpeg_pipe,h264,"
-    "yuv4mpegpipe",
-    "protocol_whitelist": "none",
-}
+_FORMATS = "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg,mjpeg,jpeg_pipe,h264,yuv4mpegpipe"
 _SAMPLES = 6  # places in a video at which to look for colour
 # The quick conversions darken every level by up to two.
 _EXACTLY = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
@@ -160,26 +156,20 @@ def read_video(path: Source) -> Video:
 
 @contextmanager
 def _opened(path: Source) -> Iterator[tuple[InputContainer, VideoStream]]:
-    with open_source(path) as file:
-        try:
-            container = av.open(
-                file, "r", container_options=_ONLY_THIS_FILE, metadata_errors="ignore"
-            )
-        except (av.FFmpegError, OSError) as error:
-            raise GazesmithError(
-                f"{path} is damaged or unfinished, or is not an MP4, MOV, MKV, WebM, AVI or MPEG "
-                "video. Copy or export it again."
-            ) from error
-        with container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, VideoStream) or stream.codec_context is None:
-                raise GazesmithError(f"{path} has no video that can be read. Export it as H.264.")
-            if stream.width and stream.height:
-                check_size(path, stream.width, stream.height, MAX_PIXELS)
-            # For a stream that outgrows its header. The decoder counts its padding too.
-            stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
-            stream.codec_context.thread_count = 1  # threads would hide which frames are damaged
-            yield container, stream
+    refusal = (
+        f"{path} is damaged or unfinished, or is not an MP4, MOV, MKV, WebM, AVI or MPEG "
+        "video. Copy or export it again."
+    )
+    with open_container(path, _FORMATS, refusal) as container:
+        stream = container.streams.best("video")
+        if not isinstance(stream, VideoStream) or stream.codec_context is None:
+            raise GazesmithError(f"{path} has no video that can be read. Export it as H.264.")
+        if stream.width and stream.height:
+            check_size(path, stream.width, stream.height, MAX_PIXELS)
+        # For a stream that outgrows its header. The decoder counts its padding too.
+        stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+        stream.codec_context.thread_count = 1  # threads would hide which frames are damaged
+        yield container, stream
 
 
 def _decode(
