@@ -87,9 +87,10 @@ def photograph(light: Field, visible: Visibility, device: str = "auto") -> Field
     gain, offset = (
         framing.back(part[0, 0].cpu().numpy(), visible.camera.size_px) for part in answer
     )
-    photographed = np.maximum(gain * _level(light) + offset, 0)
+    rendered = _level(light)
+    photographed = np.maximum(gain * rendered + offset, 0)
     if shut := float(ramp([float(visible.pose.lid_closure or 0)], *_SHUTTING)[0]):
-        photographed += (_level(light) - photographed) * shut * _on_lids(visible, framing)
+        photographed += (rendered - photographed) * shut * _on_lids(visible, framing)
     return np.square(photographed)[..., None] + np.maximum(light - _BRIGHTEST, 0)
 
 
