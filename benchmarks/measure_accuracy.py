@@ -14,11 +14,11 @@ import numpy as np
 
 import evidence
 import judges
+from gazesmith import read_gaze
 from gazesmith.capture.detector import load_detector
 from gazesmith.capture.eye_measure import write_measurements
 from gazesmith.capture.measurement import Measurement, State
 from gazesmith.gaze.angles import to_vector
-from gazesmith.gaze.read import read_gaze
 from gazesmith.training.capture.augment import draw_clutter
 from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith.training.rendered import render_example

@@ -23,9 +23,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from gazesmith.capture.recording import read_gaze
     from gazesmith.core.errors import GazesmithError
     from gazesmith.eyeballs.make import make_eye
-    from gazesmith.gaze.read import read_gaze
     from gazesmith.gaze.track import GazeTrack
     from gazesmith.motion.converse import converse
     from gazesmith.motion.enrich import enrich
@@ -47,7 +47,7 @@ _HOMES = {
     "enrich": "motion.enrich",
     "fit_profile": "motion.profile.fit",
     "make_eye": "eyeballs.make",
-    "read_gaze": "gaze.read",
+    "read_gaze": "capture.recording",
 }
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from gazesmith import read_gaze
 from gazesmith.capture.measurement import is_label_map
-from gazesmith.gaze.read import read_gaze
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.pose import Pose

@@ -6,7 +6,15 @@ import numpy as np
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.gaps import FEWEST_SAMPLES, MOVE_S, jitters, moves_deg
-from gazesmith.gaze.signals import COLUMN_ORDER, EYES, PUPIL_MM, SIDES, usual_step, zigzags
+from gazesmith.gaze.signals import (
+    COLUMN_ORDER,
+    EYES,
+    FACE_VIDEO,
+    PUPIL_MM,
+    SIDES,
+    usual_step,
+    zigzags,
+)
 from gazesmith.gaze.track import Array, GazeTrack, Mask, runs
 
 CODES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 32767, 32768, 65535, 99999, 999999)
@@ -62,7 +70,8 @@ def screened(track: GazeTrack) -> GazeTrack:
     seen = np.isfinite(gaze_deg[:, 0])
     if count := track.seen.sum() - seen.sum():
         notes.append(f"Samples that hold a code or no possible angle count as lost: {count:,}.")
-    if track.origins["x_deg"] != "invented" and seen.sum() >= 4:
+    is_ours = track.origins["x_deg"] == "invented" or track.source == FACE_VIDEO
+    if not is_ours and seen.sum() >= 4:
         _check_times(gaze_deg[seen], step_s)
         _check_angles(gaze_deg[seen], step_s)
         if step_s < 1.1 * MOVE_S and seen.sum() * step_s >= 4:

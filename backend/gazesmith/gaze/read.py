@@ -1,10 +1,9 @@
-"""Reading a gaze track from any format that we know, which is recognized by its content."""
+"""Reading a gaze track from any tracker's format, which is recognized by its content."""
 
 import glob
 import gzip
 import io
 import itertools
-import os
 import zipfile
 import zlib
 from dataclasses import replace
@@ -15,10 +14,10 @@ import numpy as np
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.formats import bids, eyelink, pupil_labs, tabular, tobii
 from gazesmith.gaze.plausible import screened
-from gazesmith.gaze.screen import Pair, Screen
-from gazesmith.gaze.signals import assemble, no_gaze, too_large
+from gazesmith.gaze.signals import FACE_VIDEO, assemble, no_gaze, too_large
 from gazesmith.gaze.source import MAX_BYTES, Options, Source, paths_in
 from gazesmith.gaze.track import ORIGINS, GazeTrack
+from gazesmith_blender.core.footage import VIDEO_HEAD_BYTES, starts_as_video
 
 MAX_WHOLE_BYTES = 1 << 30  # of an .npz or a pipe; this is twice the limit on samples
 # The file that holds the gaze, in the folders that trackers write.
@@ -30,28 +29,9 @@ COMPANIONS = (
 )  # fmt: skip
 
 
-def read_gaze(
-    path: str | os.PathLike[str],
-    *,
-    columns: str | None = None,
-    screen_px: Pair | None = None,
-    screen_mm: Pair | None = None,
-    distance_mm: float | None = None,
-    fov_deg: Pair | None = None,
-    sample_rate_hz: float | None = None,
-) -> GazeTrack:
-    """Read an eye tracker's file or folder, a scanpath or a keyed curve.
-
-    The rest is for what a file does not say. `columns` maps any table, as in "time=t:ms, x=gx:px,
-    y=gy:px". Pixels need the screen's size in pixels, and either its size in millimetres and its
-    distance, or the angles that it spans; pairs are width, height. `sample_rate_hz` replaces the
-    file's times.
-    """
-    screen = Screen(screen_px, screen_mm, distance_mm, fov_deg)
-    return read_path(Path(path), Options(columns or "", screen, sample_rate_hz))
-
-
-def read_path(path: Path, options: Options) -> GazeTrack:
+def read_path(path: Path, options: Options | None = None) -> GazeTrack:
+    """A tracker's file or folder. `capture.recording` takes a face video as well."""
+    options = options or Options()
     try:
         file = file_in(path)
         if file.stat().st_size > MAX_BYTES:
@@ -89,6 +69,11 @@ def _read(source: Source, options: Options) -> GazeTrack:
     head = source.head(len(eyelink.EDF_MAGIC))
     if pupil_labs.is_neon(source):
         signals = pupil_labs.read_neon(source, options)
+    elif starts_as_video(source.head(VIDEO_HEAD_BYTES)):
+        raise GazesmithError(
+            "It is a video, and only gaze is read here. If it shows a face, make a gaze CSV of it "
+            "with `gazesmith convert`."
+        )
     elif head.startswith((b"PK\3\4", b"PK\5\6")):
         return _read_npz(source, options)
     elif head == eyelink.EDF_MAGIC:
@@ -133,7 +118,7 @@ def _read_npz(source: Source, options: Options) -> GazeTrack:
 
 
 def _with_origins(track: GazeTrack, source: Source) -> GazeTrack:
-    """As the record beside one of our own outputs gives them."""
+    """As the record beside one of our own outputs gives them. A face video's table stays one."""
     for record in source.beside(glob.escape(f"{source.name}.json")):
         try:
             document = record.document()
@@ -144,7 +129,11 @@ def _with_origins(track: GazeTrack, source: Source) -> GazeTrack:
             origins = dict.fromkeys(track.origins, "invented")
         if isinstance(origins, dict):
             known = {name: origin for name, origin in origins.items() if origin in ORIGINS}
-            return replace(track, origins=track.origins | known)
+            track = replace(track, origins=track.origins | known)
+        if document.get("read_as") == FACE_VIDEO:
+            notes = document.get("notes")
+            kept = map(str, notes) if isinstance(notes, list) else ()
+            track = replace(track, source=FACE_VIDEO, notes=(*kept, *track.notes))
     return track
 
 

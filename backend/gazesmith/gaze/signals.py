@@ -14,6 +14,7 @@ SIDES = ("", *EYES)  # the first is what the tracker says of both eyes, or of it
 HEAD = ("head_yaw_deg", "head_pitch_deg", "head_roll_deg")
 OF_AN_EYE = ("x_deg", "y_deg", "blink", "pupil_mm", "pupil_size")
 COLUMN_ORDER = (*(side + name for side in SIDES for name in OF_AN_EYE), *HEAD)
+FACE_VIDEO = "a face video"  # the `source` of a track that landmarks gave
 
 MAX_SAMPLES = 30_000_000  # four hours at 2000 Hz
 BLINK_LOSS_S = (0.05, 0.5)  # a shorter loss of both eyes is a glitch, a longer one a look away

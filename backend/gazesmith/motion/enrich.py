@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gazesmith.capture.recording import read_gaze
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.gaps import is_recording, lost_beyond_blinks, with_gaps
 from gazesmith.gaze.plausible import screened
-from gazesmith.gaze.read import read_gaze
 from gazesmith.gaze.signals import HEAD
 from gazesmith.gaze.track import GazeTrack, interpolate, runs
 from gazesmith.motion.body.binocular import EYE_ANGLES

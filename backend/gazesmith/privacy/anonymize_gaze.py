@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.angles import head_rotation
 from gazesmith.gaze.gaps import is_recording
 from gazesmith.gaze.plausible import screened
-from gazesmith.gaze.read import read_gaze
+from gazesmith.gaze.read import read_path
 from gazesmith.gaze.signals import HEAD
 from gazesmith.gaze.track import Array, GazeTrack, Mask, interpolate
 from gazesmith.motion.body.binocular import EYE_ANGLES
@@ -77,7 +78,7 @@ def anonymize_gaze(
     them. With a head, what is kept is the direction of gaze in the world. Gaps of over a second
     stay lost (NaN).
     """
-    track = screened(recording) if isinstance(recording, GazeTrack) else read_gaze(recording)
+    track = screened(recording) if isinstance(recording, GazeTrack) else read_path(Path(recording))
     check_length(track)
     time_s = _even_times_s(track)
     made, lost = perform_attention(track, time_s, seed, take_seed, device, progress)

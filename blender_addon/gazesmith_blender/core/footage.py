@@ -1,4 +1,4 @@
-"""Telling a study's files by their names, and listing them."""
+"""Telling footage from other files, and listing a study's."""
 
 import os
 import re
@@ -26,12 +26,33 @@ COMPANION_SUFFIXES = frozenset({".json", ".time", ".time_aux", ".dtype", ".bin"}
 _OTHER_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dng", ".dcm"})
 FOOTAGE_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES | _OTHER_SUFFIXES
 
+VIDEO_HEAD_BYTES = 12
+# How QuickTime and MP4, Matroska and WebM, AVI, MPEG and Windows Media begin.
+_VIDEO_HEAD = re.compile(
+    rb"\0...(ftyp|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|0&\xb2u\x8ef", re.DOTALL
+)
+
 PRIVATE = "-private"  # ends the name of the folder that goes with a folder of results
 KEY = "key.json"
 
 
 def suffix_of(name: str | PurePath) -> str:
     return PurePath(name).suffix.lower()
+
+
+def starts_as_video(head: bytes) -> bool:
+    return _VIDEO_HEAD.match(head) is not None
+
+
+def holds_video(path: Path) -> bool:
+    """By its name, or else by its content. What cannot be read is left for a reader to report."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return suffix_of(path) in VIDEO_SUFFIXES or starts_as_video(file.read(VIDEO_HEAD_BYTES))
+    except OSError:
+        return False
 
 
 def natural_order(name: str) -> tuple[str, str]:

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from gazesmith.capture.recording import read_gaze
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.plausible import screened
-from gazesmith.gaze.read import read_gaze
 from gazesmith.gaze.signals import EYES
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack
 from gazesmith.gaze.velocity import usable_velocity

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.core.text import read_text
-from gazesmith.gaze.read import IN_A_FOLDER, read_gaze
+from gazesmith.gaze.read import IN_A_FOLDER, read_path
 from gazesmith.gaze.tables.layout import headers
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack
 from gazesmith.gaze.velocity import usable_velocity
@@ -60,7 +60,7 @@ class Session:
         return session[2] if session else ""
 
     def read(self) -> GazeTrack:
-        return read_gaze(self.path)
+        return read_path(self.path)
 
 
 @dataclass(frozen=True)
@@ -223,7 +223,7 @@ def _downloaded(paths: list[Path]) -> list[Session]:
 @cache
 def _fault(path: Path, modified_ns: int) -> str:
     try:
-        rate_hz = read_gaze(path).rate_hz
+        rate_hz = read_path(path).rate_hz
     except GazesmithError as error:
         return str(error)
     if rate_hz < LOWEST_RATE_HZ:
