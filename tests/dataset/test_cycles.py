@@ -12,7 +12,7 @@ from gazesmith_eye.anatomy import sample_anatomy
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.eyeball import Albedo
 from gazesmith_eye.face.render import render
-from gazesmith_eye.face.surface import RINGS, SPOKES
+from gazesmith_eye.face.surface import RINGS, SPOKES, Face
 from gazesmith_eye.face.visibility import Lighting
 from gazesmith_eye.pose import Pose
 from gazesmith_eye.solver import solve
@@ -25,6 +25,7 @@ AIM = (0, 0, -4)
 # Below the eye and rolled, with oblong pixels and its principal point off the middle.
 HEADSET = Setup(
     person=3,
+    face=Face.draw(3, "left"),
     anatomy=sample_anatomy(3, "left"),
     pose=Pose(8, -6, 15, 2.4, 0.0),
     camera=Camera((150, 110), (230, 205), (4, -14, 34), AIM, (0.2, 1, 0), (68.3, 58.6), 850),
@@ -34,6 +35,7 @@ HEADSET = Setup(
 )
 FROM_THE_SIDE = Setup(
     person=8,
+    face=Face.draw(8, "right"),
     anatomy=sample_anatomy(8, "right"),
     pose=Pose(-5, 10, 0, 1.3, 0.15),
     camera=Camera((150, 110), 3600, (-300, -60, 520), AIM, wavelength_nm=555),
@@ -118,7 +120,7 @@ def test_shut_lids_show_no_eyeball(painted):
 
 def test_it_is_the_tracers_person_in_the_tracers_light_whatever_came_before():
     close = Camera((80, 80), 750, (0, -10, 120), AIM, wavelength_nm=555)
-    setup = replace(HEADSET, person=4, camera=close, ambient=0.2)
+    setup = replace(HEADSET, person=4, face=Face.draw(4, "left"), camera=close, ambient=0.2)
     infrared = replace(setup, camera=Camera((32, 24), 70, (0, -10, 120), AIM), colour=False)
     first, grey, again = (each.light for each in Cycles(16).render([setup, infrared, setup]))
     assert np.array_equal(first, again)

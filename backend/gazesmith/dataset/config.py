@@ -2,127 +2,39 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
-
 from gazesmith.core.errors import GazesmithError
 from gazesmith.core.settings import (
-    Rule,
     Section,
     checked,
     fill,
-    number,
     one_of,
     parse_toml,
-    several,
     whole,
 )
 from gazesmith.core.text import read_text
-from gazesmith.motion.plan.style import style_names
+from gazesmith.dataset.sections import (
+    Faces,
+    Gaze,
+    Lamps,
+    Lens,
+    Rim,
+    Sensor,
+    Sequences,
+    Slippage,
+    Stills,
+)
 from gazesmith_blender.protocol.validation import MAX_SEED
-from gazesmith_eye.anatomy import Vector
 
 FORMAT_VERSION = 1
 PRESETS = ("headset", "glasses", "remote", "webcam")
 RENDERERS = ("tracer", "controleye", "cycles")
 _MAX_BYTES = 1 << 16
 _LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
-
-_ANYWHERE = number(-10_000, 10_000)
-_IN_FRONT = several(_ANYWHERE, _ANYWHERE, number(10, 10_000), form="[x, y, z]")
-_NOT_FORWARD = several(_ANYWHERE, _ANYWHERE, number(-10_000, 5), form="[x, y, z]")
-_SIZE = several(*[whole(16, 4096)] * 2, form="[width, height]")
-_FOCAL = several(*[number(10, 1e6)] * 2, form="[x, y]", or_one=True)
-_PIXEL = several(_ANYWHERE, _ANYWHERE, form="[x, y]")
-_LAMPS = Rule(
-    Annotated[tuple[_IN_FRONT.kind, ...], Field(max_length=32)],  # type: ignore[name-defined]
-    f"a list of up to 32, each {_IN_FRONT.wanted}",
-)
-
-Span = tuple[float, float]  # something is drawn evenly between the two
-
-
-def span(low: float, high: float) -> Rule:
-    def in_order(ends: Span) -> Span:
-        if ends[0] > ends[1]:
-            raise ValueError
-        return ends
-
-    pair = several(*[number(low, high)] * 2, form="[low, high]", or_one=True)
-    return Rule(Annotated[pair.kind, AfterValidator(in_order)], pair.wanted)
-
-
-def _deviations(most: float) -> Rule:
-    return several(*[number(0, most)] * 3, form="[x, y, z]", or_one=True)
-
-
-@dataclass(frozen=True)
-class Gaze(Section):
-    x_deg: Annotated[Span, span(-50, 50)]  # to the looker's right, from between the eyes
-    y_deg: Annotated[Span, span(-45, 40)]
-    distance_mm: Annotated[Span, span(150, 1e6)]  # at which the eyes converge
-    pupil_mm: Annotated[Span, span(1, 8)]  # the diameter of the hole in the iris
-    droop: Annotated[Span, span(0, 1)]  # how far the lids hang between blinks
-
-
-@dataclass(frozen=True)
-class Stills(Section):
-    per_session: Annotated[int, whole(1, 1_000_000)] = 32
-    blinking: Annotated[float, number(0, 1)] = 0.1  # the share that are caught in a blink
-
-
-@dataclass(frozen=True)
-class Sequences(Section):
-    fps: Annotated[float, number(1, 2000)] = 120.0
-    seconds: Annotated[float, number(0.01, 600)] = 4.0
-    style: Annotated[str, one_of(style_names())] = "natural"
-    look_s: Annotated[Span, span(0.15, 600)] = 0.3, 1.2  # from one new target to the next
-    pursuit: Annotated[float, number(0, 1)] = 0.15  # the share of targets that move
-
-
-@dataclass(frozen=True)
-class Lens(Section):
-    """Places are the right eye's, in its head frame. The left eye has their mirror image."""
-
-    size_px: Annotated[tuple[int, int], _SIZE]
-    focal_px: Annotated[tuple[float, float], _FOCAL]
-    position_mm: Annotated[Vector, _IN_FRONT]
-    target_mm: Annotated[Vector, _NOT_FORWARD]
-    principal_px: Annotated[tuple[float, float] | None, _PIXEL] = None
-    roll_deg: Annotated[float, number(-180, 180)] = 0.0
-
-
-@dataclass(frozen=True)
-class Slippage(Section):
-    """Standard deviations. The cameras and lamps move as one, and turn about the nose's bridge."""
-
-    fit_mm: Annotated[Vector, _deviations(100)]  # from one session to the next
-    fit_deg: Annotated[Vector, _deviations(15)]
-    drift_mm: Annotated[Vector, _deviations(100)]  # within a session
-    drift_deg: Annotated[Vector, _deviations(10)]
-
-
-@dataclass(frozen=True)
-class Lamps(Section):
-    positions_mm: Annotated[tuple[Vector, ...], _LAMPS]
-    radius_mm: Annotated[float, number(0.05, 2000)]
-    ambient: Annotated[Span, span(0, 1)]
-    scatter_mm: Annotated[Vector, _deviations(5000)] = 0.0, 0.0, 0.0  # each lamp's, by session
-
-
-@dataclass(frozen=True)
-class Sensor(Section):
-    exposure: Annotated[Span, span(0.02, 20)]  # at 1, matte white just saturates
-    gamma: Annotated[Span, span(0.5, 3)]
-    vignette: Annotated[Span, span(0, 0.99)]  # the share of light lost in the corners
-    blur_px: Annotated[Span, span(0, 20)]
-    black_level: Annotated[Span, span(0, 128)]  # these three are in levels of 255
-    read_noise: Annotated[Span, span(0, 64)]
-    shot_noise: Annotated[Span, span(0, 64)]  # at white
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,12 +49,14 @@ class Config(Section):
     renderer: Annotated[str, one_of(RENDERERS)] = RENDERERS[0]
     samples: Annotated[int, whole(1, 4096)] = 32  # for Cycles
     gaze: Gaze
-    stills: Stills = Stills()
+    stills: Stills = field(default_factory=Stills)
     sequences: Sequences | None = None
     camera: Lens
     slippage: Slippage
     lights: Lamps
     sensor: Sensor
+    rim: Rim | None = None
+    faces: Faces = field(default_factory=Faces)
 
     @property
     def eyes_at_once(self) -> int:
@@ -177,6 +91,22 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
     config = fill(Config, _overlay(_resized(defaults, size_px), table), name)
     _check(config, name)
     return config
+
+
+def with_later_settings(stored: Any) -> Any:
+    """A config as `asdict` once gave it, with the defaults of the settings added since."""
+    try:
+        return json.loads(json.dumps(asdict(fill(Config, _given(stored), ""))))
+    except (GazesmithError, AttributeError):
+        return stored
+
+
+def _given(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _given(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
+    }
 
 
 def config_text(config: Config) -> str:
@@ -215,4 +145,9 @@ def _check(config: Config, name: str) -> None:
     if not config.lights.positions_mm and config.lights.ambient != (1, 1):
         raise GazesmithError(
             f"{name}there are no lamps. Give lights.positions_mm, or set lights.ambient = 1."
+        )
+    (left, top, right, bottom), (width, height) = config.sensor.borders_px, config.camera.size_px
+    if left + right >= width or top + bottom >= height:
+        raise GazesmithError(
+            f"{name}sensor.borders_px cover all of the {width} × {height} picture. Narrow them."
         )

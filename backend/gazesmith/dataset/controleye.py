@@ -9,7 +9,6 @@ from gazesmith.dataset.renderers import Rendering, Setup, visibility_of
 from gazesmith.privacy.eyeball import draw_albedo
 from gazesmith.privacy.stranger import Stranger
 from gazesmith_eye.face.render import render
-from gazesmith_eye.face.visibility import Lighting
 
 _DEVICE = "cpu"  # so that a person is the same on every worker
 
@@ -21,10 +20,9 @@ class ControlEyeRenderer:
 
     def render(self, setups: Sequence[Setup]) -> Iterator[Rendering]:
         for setup in setups:
-            visible, lighting = visibility_of(setup), Lighting(setup.lights, setup.ambient)
+            visible = visibility_of(setup)
             with one_torch_thread():
                 albedo = draw_albedo(setup.person, setup.anatomy.side, setup.colour, _DEVICE)
-                light = photograph(
-                    render(visible, lighting, setup.colour, albedo), visible, _DEVICE
-                )
+                light = render(visible, setup.lighting, setup.colour, setup.albedo(albedo))
+                light = photograph(light, visible, _DEVICE)
             yield Rendering(light, visible.labels)

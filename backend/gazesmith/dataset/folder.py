@@ -15,7 +15,7 @@ from typing import Any
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.core.text import read_text
-from gazesmith.dataset.config import Config
+from gazesmith.dataset.config import Config, with_later_settings
 from gazesmith_blender.core.errors import WouldReplaceError
 from gazesmith_blender.core.files import atomic_path, sweep
 
@@ -172,7 +172,7 @@ class Folder:
                 raise GazesmithError(f"{path} is from a newer Gazesmith. Update Gazesmith.")
             is_whole = isinstance(manifest["count"], int) and manifest.keys() >= self._recipe.keys()
             if manifest["format"] == FORMAT and is_whole:
-                return manifest
+                return manifest | {"config": with_later_settings(manifest["config"])}
         raise WouldReplaceError(f"{path} is damaged, or is not Gazesmith's.")
 
 

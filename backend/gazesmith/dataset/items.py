@@ -3,7 +3,8 @@
 Items come in sessions: one person, who puts the device on once, under one exposure.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -13,10 +14,12 @@ from numpy.typing import ArrayLike
 from gazesmith.dataset.config import Config
 from gazesmith.dataset.moments import Moment, keyed, pose_of, scores, still, within
 from gazesmith.dataset.renderers import Setup
+from gazesmith.dataset.sections import Faces
 from gazesmith.dataset.traced import ellipse_fields, rounded
-from gazesmith_eye.anatomy import VISIBLE_NM, Side, as_vector, sample_anatomy
+from gazesmith_eye.anatomy import VISIBLE_NM, Anatomy, Side, as_vector, sample_anatomy
 from gazesmith_eye.camera import Camera
-from gazesmith_eye.face.surface import MIDLINE_MM, lid_gap_mm
+from gazesmith_eye.face.surface import MIDLINE_MM, Face, lid_gap_mm
+from gazesmith_eye.face.variety import draw_person
 from gazesmith_eye.pose import Array, angles_deg, eye_to_head
 from gazesmith_eye.scanlines import BACKGROUND, PUPIL, Labels
 from gazesmith_eye.tracer import Light
@@ -51,11 +54,14 @@ def plan_item(config: Config, index: int) -> Item:
         from gazesmith.dataset.sequences import move  # stills need no PyTorch
 
         moment = move(config, session, person).at(frame / config.sequences.fps)
-    anatomy = sample_anatomy(person, _SIDES[eye])
+    face, anatomy = _looks(config.faces, person, _SIDES[eye])
     camera, lights = _device(config, session, moment, anatomy.nasal)
     ambient = within(keyed(config.seed, "ambient", session), config.lights.ambient)
-    colour = config.spectrum == "colour"
-    setup = Setup(person, anatomy, pose_of(anatomy, moment), camera, lights, ambient, colour)
+    beam = within(keyed(config.seed, "beam", session), config.lights.beam)
+    random = keyed(config.seed, "tones", person)
+    tones = within(random, config.faces.iris_tone), within(random, config.faces.sclera_tone)
+    colour, pose = config.spectrum == "colour", pose_of(anatomy, moment)
+    setup = Setup(person, anatomy, pose, camera, lights, ambient, colour, face, beam, tones)
     return Item(index, session, frame, moment, setup)
 
 
@@ -63,6 +69,15 @@ def person_in(config: Config, session: int) -> int:
     """The seed of the person's eyes and face. Another dataset's seed gives other people."""
     first = int(keyed(config.seed, "people").integers(2**31))
     return (first + session % config.people) % 2**31
+
+
+@lru_cache(8)
+def _looks(faces: Faces, person: int, side: Side) -> tuple[Face, Anatomy]:
+    if faces.variety == "wide":
+        face, anatomy = draw_person(person, side)
+    else:
+        face, anatomy = Face.draw(person, side), sample_anatomy(person, side)
+    return replace(face, boundless=faces.extent == "boundless"), anatomy
 
 
 def _device(
@@ -82,11 +97,15 @@ def _device(
     places_mm[2:, 2] = places_mm[2:, 2].clip(_NEAREST_Z_MM)
 
     forward = mirror * np.subtract(lens.target_mm, lens.position_mm)
-    roll = np.radians(nasal * lens.roll_deg) * forward / np.linalg.norm(forward)
+    random = keyed(config.seed, "lens", session)
+    turn, zoom, stretch = (
+        within(random, span) for span in (lens.turn_deg, lens.zoom, lens.stretch)
+    )
+    roll = np.radians(nasal * lens.roll_deg + turn) * forward / np.linalg.norm(forward)
     target_mm, position_mm, *lights_mm = map(as_vector, places_mm)
     camera = Camera(
         lens.size_px,
-        lens.focal_px,
+        (lens.focal_px[0] * zoom * stretch, lens.focal_px[1] * zoom),
         position_mm,
         target_mm,
         up=as_vector(rotation @ np.asarray(cv2.Rodrigues(roll)[0])[:, 1]),

@@ -13,7 +13,7 @@ from gazesmith.dataset.config import Config
 from gazesmith.dataset.folder import Folder, Shard
 from gazesmith.dataset.items import Item, describe, plan_item
 from gazesmith.dataset.renderers import Cycles, Renderer, Tracer
-from gazesmith.dataset.sensor import record
+from gazesmith.dataset.sensor import mask_of, record
 from gazesmith.farm import Farm, run_tasks, stop_if_abandoned
 from gazesmith_blender.core.files import check_output_folder, claim_folder
 from gazesmith_eye.errors import EyeError
@@ -96,9 +96,10 @@ def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
         renderings = renderer.render([item.setup for item in items])
         for item, rendering in zip(items, renderings, strict=True):
             stop_if_abandoned()
-            row = describe(item, rendering.labels)
+            mask = mask_of(config, item, rendering.labels)
+            row = describe(item, mask)
             shard.files[row["file_name"]] = encode_png(record(config, item, rendering.light))
-            shard.files[row["mask_file_name"]] = encode_png(rendering.labels)
+            shard.files[row["mask_file_name"]] = encode_png(mask)
             shard.rows.append(json.dumps(row, separators=(",", ":")) + "\n")
             shard.events.append(_events(config, item))
     except EyeError as error:

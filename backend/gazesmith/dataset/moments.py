@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazesmith.dataset.config import Config, Span
+from gazesmith.dataset.config import Config
+from gazesmith.dataset.sections import Span
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.face.surface import MIDLINE_MM
 from gazesmith_eye.pose import Array, Pose, angles_deg, eye_to_head

@@ -40,10 +40,18 @@ class Setup:
     lights: tuple[Light, ...]  # white; at the origin each gives an equal part of the direct light
     ambient: float  # the share of the light at the origin that comes evenly from all round
     colour: bool  # if not, infrared
+    face: Face
+    beam: float = 2.0  # as in `Lighting`
+    tones: tuple[float, float] = 1.0, 1.0  # times the albedo of the iris, and of the sclera
 
     @property
-    def face(self) -> Face:
-        return Face.draw(self.person, self.anatomy.side)
+    def lighting(self) -> Lighting:
+        return Lighting(self.lights, self.ambient, beam=self.beam)
+
+    def albedo(self, own: Albedo | None = None) -> Albedo:
+        """The person's, or `own`, in this setup's tones."""
+        own = own or Albedo.draw(self.person, self.anatomy.side, self.colour)
+        return Albedo(own.iris * self.tones[0], own.sclera * self.tones[1])
 
     def features(self) -> Features:
         """The two ellipses and the glints, as if there were no lids."""
@@ -77,8 +85,9 @@ class Tracer:
 
     def render(self, setups: Sequence[Setup]) -> Iterator[Rendering]:
         for setup in setups:
-            visible, lighting = visibility_of(setup), Lighting(setup.lights, setup.ambient)
-            yield Rendering(render(visible, lighting, setup.colour), visible.labels)
+            visible = visibility_of(setup)
+            light = render(visible, setup.lighting, setup.colour, setup.albedo())
+            yield Rendering(light, visible.labels)
 
 
 def visibility_of(setup: Setup) -> Visibility:
@@ -116,7 +125,7 @@ class Cycles:
 def _eyeball(setup: Setup) -> Arrays:
     anatomy = setup.anatomy
     setup.pose.check_fits(anatomy)
-    ball, albedo = build_eyeball(anatomy), Albedo.draw(setup.person, anatomy.side, setup.colour)
+    ball, albedo = build_eyeball(anatomy), setup.albedo()
     rotation, shift_mm = eye_to_head(anatomy, setup.pose)
     placement = np.eye(4)
     placement[:3] = np.c_[rotation, shift_mm - rotation[:, 2] * ball.apex_z_mm]
@@ -159,8 +168,7 @@ def _face(setup: Setup) -> Arrays:
 
 
 def _camera_and_lights(setup: Setup) -> Arrays:
-    camera = setup.camera
-    lighting = Lighting(setup.lights, setup.ambient)
+    camera, lighting = setup.camera, setup.lighting
     return {
         "size_px": camera.size_px,
         "focal_px": np.broadcast_to(camera.focal_px, 2),

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from gazesmith.core.device import one_torch_thread
-from gazesmith.dataset.config import Config, Sequences
+from gazesmith.dataset.config import Config
 from gazesmith.dataset.moments import REACH_SD, Moment, draw_distance_mm, keyed, within
+from gazesmith.dataset.sections import Sequences
 from gazesmith.gaze.saccades import MICROSACCADE_DEG, find_saccades
 from gazesmith.gaze.track import RATE_HZ, Array, interpolate, runs
 from gazesmith.motion.body.binocular import VERGENCE_SMOOTHING_S

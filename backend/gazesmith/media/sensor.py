@@ -1,19 +1,23 @@
 """From the light that a renderer gives to the picture that a camera stores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import NormalDist
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gazesmith.media.filters import Mask, blur
 from gazesmith.media.pictures import Picture
 from gazesmith_eye.fields import Field, centres
 from gazesmith_eye.jit import kernel
 
 _BLOOM = 0.8  # the share of what overflows a pixel that spills into its neighbours
 _BLOOM_PX = 0.8  # beyond the lens's own blur
+_SHARPEN_PX = 1.2
+_METER_PX = 48  # auto-exposure reads about this many rows
 _ROOTS = np.linspace(0, 1, 4096, dtype=np.float32)  # the tone curve's steps, finest in the dark
 # A random byte picks one, which is ten times as quick as a normal draw.
 _QUANTILES = np.array([NormalDist().inv_cdf(share) for share in centres(256).tolist()], np.float32)
@@ -29,14 +33,15 @@ class Rim:
     radii_px: tuple[float, float]
     blur_px: float
     level: float  # outside it, of 255
+    ring_px: float = 0.0  # the width of a black band round it, which is the lens's barrel
 
-    def inside(self, size_px: tuple[int, int]) -> Field:
+    def inside(self, size_px: tuple[int, int], beyond_px: float = 0.0) -> Field:
         """(H, W), from 0 to 1."""
         x, y = (
             (np.arange(size, dtype=np.float32) - centre) / radius
             for size, centre, radius in zip(size_px, self.centre_px, self.radii_px, strict=True)
         )
-        outside_px = (np.hypot(x, y[:, None]) - 1) * (sum(self.radii_px) / 2)
+        outside_px = (np.hypot(x, y[:, None]) - 1) * (sum(self.radii_px) / 2) - beyond_px
         return (1 - np.tanh(0.8 * outside_px / self.blur_px)) / 2
 
 
@@ -54,6 +59,14 @@ class Sensor:
     grain_px: float = 0.0  # how far the noise is smeared, as by compression or an analogue cable
     rim: Rim | None = None
     borders_px: Borders = (0, 0, 0, 0)  # black strips, as a frame grabber leaves
+    contrast: float = 0.0  # from -1 to 1: how much of an S is put in the tone curve
+    sharpen: float = 0.0  # the strength of an unsharp mask
+    jpeg_quality: float | None = None
+
+    def tone_curve(self) -> Field:
+        """The level, from 0 to 1, at each of `_ROOTS` squared."""
+        curve = _ROOTS ** np.float32(2 / self.gamma)
+        return curve + np.float32(self.contrast) * curve * (1 - curve) * (2 * curve - 1)
 
 
 def record(sensor: Sensor, light: Field, random: np.random.Generator) -> Picture:
@@ -62,21 +75,40 @@ def record(sensor: Sensor, light: Field, random: np.random.Generator) -> Picture
     gain = np.asarray(sensor.exposure / falloff(light.shape, sensor.vignette), np.float32)
     _expose(light.ravel(), gain.ravel(), level.ravel(), overflow.ravel())
     _spill(overflow, sensor.blur_px + _BLOOM_PX)
-    _bend(level.ravel(), overflow.ravel(), _ROOTS ** np.float32(2 / sensor.gamma))
+    _bend(level.ravel(), overflow.ravel(), sensor.tone_curve())
     # Blurring after the tone curve leaves each edge halfway between its sides, on its label.
     if sensor.blur_px > 0.1:
         cv2.GaussianBlur(level, (0, 0), sensor.blur_px, dst=level)
     if sensor.rim is not None:
         outside = (sensor.rim.level - sensor.black_level) / (255 - sensor.black_level)
-        level = outside + (level - outside) * _inside(sensor.rim, light.shape[1::-1])
+        inside, housing = _rim_shares(sensor.rim, light.shape[1::-1])
+        level *= inside
+        level += np.float32(outside) * housing
     stored = np.empty(light.shape, np.uint8)
     levels = np.array([sensor.black_level, sensor.read_noise, sensor.shot_noise], np.float32)
     noise = draw_noise(light.shape, sensor.grain_px, random)
     _store(level.ravel(), noise.ravel(), levels, stored.ravel())
-    left, top, right, bottom = sensor.borders_px
-    stored[:top] = stored[len(stored) - bottom :] = 0
-    stored[:, :left] = stored[:, stored.shape[1] - right :] = 0
-    return stored[..., 0] if light.shape[2] == 1 else stored
+    picture = _processed(sensor, stored[..., 0] if light.shape[2] == 1 else stored)
+    return _bordered(picture, sensor.borders_px)
+
+
+def auto_exposed(sensor: Sensor, light: Field, level: float) -> Sensor:
+    """With the exposure that brings the median of what is in view to `level`, of 255."""
+    step = max(min(light.shape[:2]) // _METER_PX, 1)
+    sparse = np.s_[step // 2 :: step, step // 2 :: step]
+    metered = light[sparse] / falloff(light.shape, sensor.vignette)[sparse]
+    seen = in_view(sensor.rim, sensor.borders_px, light.shape[1::-1])[sparse]
+    median = float(np.median(metered[seen] if seen.any() else metered))
+    share = max(level - sensor.black_level, 1) / (255 - sensor.black_level)
+    wanted = float(np.interp(share, sensor.tone_curve(), _ROOTS)) ** 2
+    return replace(sensor, exposure=wanted / max(median, 1e-4))
+
+
+@lru_cache(2)
+def in_view(rim: Rim | None, borders_px: Borders, size_px: tuple[int, int]) -> Mask:
+    """(H, W): what lies within the rim and the borders."""
+    seen = np.ones(size_px[::-1], bool) if rim is None else rim.inside(size_px) > 0.5
+    return _bordered(seen, borders_px)
 
 
 def draw_noise(shape: tuple[int, ...], grain_px: float, random: np.random.Generator) -> Field:
@@ -101,8 +133,29 @@ def falloff(shape: tuple[int, int, int], vignette: float) -> Field:
 
 
 @lru_cache(2)
-def _inside(rim: Rim, size_px: tuple[int, int]) -> Field:
-    return rim.inside(size_px)[..., None]
+def _rim_shares(rim: Rim, size_px: tuple[int, int]) -> tuple[Field, Field]:
+    """How much of each pixel shows the scene, and how much the housing beyond the ring."""
+    return rim.inside(size_px)[..., None], 1 - rim.inside(size_px, rim.ring_px)[..., None]
+
+
+def _processed(sensor: Sensor, picture: Picture) -> Picture:
+    """What a camera's own chip does to the levels that it has read."""
+    if sensor.sharpen:
+        soft = blur(picture, _SHARPEN_PX)
+        cv2.addWeighted(picture, 1 + sensor.sharpen, soft, -sensor.sharpen, 0, dst=picture)
+    if sensor.jpeg_quality is not None:
+        options = cv2.IMWRITE_JPEG_QUALITY, round(sensor.jpeg_quality)
+        order = np.s_[..., ::-1] if picture.ndim == 3 else np.s_[...]
+        stored = cv2.imencode(".jpg", picture[order], options)[1]
+        picture[order] = cv2.imdecode(stored, cv2.IMREAD_UNCHANGED)
+    return picture
+
+
+def _bordered(plane: NDArray[Any], borders_px: Borders) -> NDArray[Any]:
+    left, top, right, bottom = borders_px
+    plane[:top] = plane[len(plane) - bottom :] = 0
+    plane[:, :left] = plane[:, plane.shape[1] - right :] = 0
+    return plane
 
 
 def _spill(overflow: Field, width_px: float) -> None:
