@@ -75,7 +75,11 @@ class Config(Section):
 
 def load_config(path: Path | None = None, **flags: Any) -> Config:
     """A flag that is not None overrides the file's setting of that name."""
-    name = "" if path is None else f"{path}: "
+    return build_config(read_settings(path, **flags), "" if path is None else f"{path}: ")
+
+
+def read_settings(path: Path | None = None, **flags: Any) -> dict[str, Any]:
+    """What the user gave, and no more."""
     table = {}
     if path is not None:
         table = parse_toml(read_text(path, _MAX_BYTES, "a config"), str(path), FORMAT_VERSION)
@@ -84,11 +88,16 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
             table[key] = checked(value, Config.__annotations__[key].__metadata__[0], f"--{key}")
     if "stills" in table and "sequences" in table:
         raise GazesmithError(f"{path} has both [stills] and [sequences]. Keep one of them.")
+    return table
+
+
+def build_config(table: dict[str, Any], name: str = "") -> Config:
+    """The table's preset gives the rest. `name` goes before a setting's in a message."""
     preset = checked(table.get("preset", PRESETS[0]), one_of(PRESETS), f"{name}preset")
     shipped = files("gazesmith_assets") / "datasets" / f"{preset}.toml"
     defaults = parse_toml(shipped.read_text("utf-8"), preset, FORMAT_VERSION)
-    size_px = fill(Config, _overlay(defaults, table), name).camera.size_px
-    config = fill(Config, _overlay(_resized(defaults, size_px), table), name)
+    size_px = fill(Config, overlay(defaults, table), name).camera.size_px
+    config = fill(Config, overlay(_resized(defaults, size_px), table), name)
     _check(config, name)
     return config
 
@@ -130,10 +139,10 @@ def _resized(preset: dict[str, Any], size_px: tuple[int, int]) -> dict[str, Any]
     zoom = min(own / usual for own, usual in zip(size_px, camera["size_px"], strict=True))
     blur_px = [round(max(zoom * end, _LEAST_BLUR_PX), 3) for end in preset["sensor"]["blur_px"]]
     changes = {"camera": {"focal_px": zoom * camera["focal_px"]}, "sensor": {"blur_px": blur_px}}
-    return _overlay(preset, changes)
+    return overlay(preset, changes)
 
 
-def _overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     merged = preset | own
     for key in preset.keys() & own.keys():
         if isinstance(preset[key], dict) and isinstance(own[key], dict):

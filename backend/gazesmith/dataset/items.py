@@ -92,6 +92,9 @@ def _device(
     lamps_mm = np.reshape(lamps.positions_mm, (-1, 3)) * mirror
     lamps_mm = lamps_mm + scores(random, len(lamps_mm), 3) * lamps.scatter_mm
     places_mm = np.vstack([mirror * lens.target_mm, mirror * lens.position_mm, lamps_mm])
+    orbit_deg, (reach, _, _) = scores(keyed(config.seed, "orbit", session), 2, 3)
+    orbit = np.asarray(cv2.Rodrigues(np.radians(orbit_deg * slippage.orbit_deg))[0], float)
+    places_mm = places_mm @ orbit.T * np.exp(reach * slippage.reach)
     places_mm = (places_mm - pivot_mm) @ rotation.T + pivot_mm + shift_mm
     places_mm[:, 2] += max(_NEAREST_Z_MM - places_mm[1, 2], 0)
     places_mm[2:, 2] = places_mm[2:, 2].clip(_NEAREST_Z_MM)
@@ -108,7 +111,7 @@ def _device(
         (lens.focal_px[0] * zoom * stretch, lens.focal_px[1] * zoom),
         position_mm,
         target_mm,
-        up=as_vector(rotation @ np.asarray(cv2.Rodrigues(roll)[0])[:, 1]),
+        up=as_vector(rotation @ orbit @ np.asarray(cv2.Rodrigues(roll)[0])[:, 1]),
         principal_px=lens.principal_px,
         wavelength_nm=VISIBLE_NM if config.spectrum == "colour" else INFRARED_NM,
     )

@@ -1,7 +1,7 @@
 """`gazesmith dataset`: share out the missing shards, then write the tables and the card."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
@@ -15,9 +15,11 @@ from gazesmith.dataset.items import Item, describe, plan_item
 from gazesmith.dataset.renderers import Cycles, Renderer, Tracer
 from gazesmith.dataset.sensor import mask_of, record
 from gazesmith.farm import Farm, run_tasks, stop_if_abandoned
+from gazesmith.media.pictures import Picture
 from gazesmith_blender.core.files import check_output_folder, claim_folder
 from gazesmith_eye.errors import EyeError
 from gazesmith_eye.png import encode_png
+from gazesmith_eye.scanlines import Labels
 
 MAX_ITEMS = 10_000_000
 
@@ -88,22 +90,33 @@ def made_by(config: Config, renderer: Renderer) -> dict[str, str]:
     return makers | motion_made_by()
 
 
-def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
-    """A worker's task. Each item is planned, rendered, recorded by the sensor and labelled."""
-    shard = Shard({}, [], [], made_by(config, renderer))
+def make_items(
+    config: Config, renderer: Renderer, indices: Iterable[int]
+) -> Iterator[tuple[Item, Picture, Labels]]:
+    """Each item is planned, rendered and recorded by the sensor. It comes with its mask."""
     try:
         items = [plan_item(config, index) for index in indices]
         renderings = renderer.render([item.setup for item in items])
         for item, rendering in zip(items, renderings, strict=True):
-            stop_if_abandoned()
-            mask = mask_of(config, item, rendering.labels)
-            row = describe(item, mask)
-            shard.files[row["file_name"]] = encode_png(record(config, item, rendering.light))
-            shard.files[row["mask_file_name"]] = encode_png(mask)
-            shard.rows.append(json.dumps(row, separators=(",", ":")) + "\n")
-            shard.events.append(_events(config, item))
+            yield (
+                item,
+                record(config, item, rendering.light),
+                mask_of(config, item, rendering.labels),
+            )
     except EyeError as error:
         raise GazesmithError(f"{error} Change the config's camera, lights or slippage.") from error
+
+
+def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
+    """A worker's task: the items' files, and their labels."""
+    shard = Shard({}, [], [], made_by(config, renderer))
+    for item, picture, mask in make_items(config, renderer, indices):
+        stop_if_abandoned()
+        row = describe(item, mask)
+        shard.files[row["file_name"]] = encode_png(picture)
+        shard.files[row["mask_file_name"]] = encode_png(mask)
+        shard.rows.append(json.dumps(row, separators=(",", ":")) + "\n")
+        shard.events.append(_events(config, item))
     return shard
 
 

@@ -23,6 +23,8 @@ _LAMPS = Rule(
     f"a list of up to 32, each {_IN_FRONT.wanted}",
 )
 _RADII = several(*[number(4, 20_000)] * 2, form="[x, y]", or_one=True)
+_SHADING = several(*[number(-6, 6)] * 5, form="[x, y, xx, xy, yy]")
+_SHADING_SCATTER = several(*[number(0, 3)] * 5, form="[x, y, xx, xy, yy]", or_one=True)
 _BORDERS = several(*[whole(0, 2048)] * 4, form="[left, top, right, bottom]", or_one=True)
 
 Span = tuple[float, float]  # something is drawn evenly between the two
@@ -90,6 +92,8 @@ class Slippage(Section):
     fit_deg: Annotated[Vector, _deviations(15)]
     drift_mm: Annotated[Vector, _deviations(100)]  # within a session
     drift_deg: Annotated[Vector, _deviations(10)]
+    orbit_deg: Annotated[Vector, _deviations(30)] = 0.0, 0.0, 0.0  # by session, about the eye
+    reach: Annotated[float, number(0, 0.4)] = 0.0  # and the log of their distance from it
 
 
 @dataclass(frozen=True)
@@ -99,8 +103,6 @@ class Lamps(Section):
     ambient: Annotated[Span, span(0, 1)]
     scatter_mm: Annotated[Vector, _deviations(5000)] = 0.0, 0.0, 0.0  # each lamp's, by session
     beam: Annotated[Span, span(0, 200)] = 2.0, 2.0  # a lamp dims as this power of the cosine
-    slant: Annotated[Span, span(0, 5)] = _NONE  # the log of the light's rise from middle to edge
-    slant_deg: Annotated[Span, span(-360, 360)] = 0.0, 360.0  # which way, from +x toward +y
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,8 @@ class Sensor(Section):
     sharpen: Annotated[Span, span(0, 5)] = _NONE
     jpeg_quality: Annotated[Span | None, span(5, 100)] = None
     level: Annotated[Span | None, span(1, 254)] = None  # the median that auto-exposure seeks
+    shading: Annotated[tuple[float, ...], _SHADING] = (0.0,) * 5  # the log of uneven light
+    shading_scatter: Annotated[tuple[float, ...], _SHADING_SCATTER] = (0.0,) * 5
     flicker: Annotated[float, number(0, 1)] = 0.0  # the deviation of each picture's log exposure
     borders_px: Annotated[tuple[int, int, int, int], _BORDERS] = 0, 0, 0, 0
 

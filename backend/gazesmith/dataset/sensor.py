@@ -24,8 +24,8 @@ _SPANS = (
 def record(config: Config, item: Item, light: Field) -> Picture:
     """(H, W), or (H, W, 3) in RGB."""
     drawn = sensor_in(config, item.session)
-    if config.lights.slant[1]:
-        light = light * _slant(config, item.session)
+    if any(config.sensor.shading + config.sensor.shading_scatter):
+        light = light * _shading(config, item.session, item.setup.anatomy.nasal)
     if config.sensor.level is not None:
         level = within(keyed(config.seed, "level", item.session), config.sensor.level)
         drawn = auto_exposed(drawn, light, level)
@@ -59,13 +59,10 @@ def _rim(config: Config, session: int) -> Rim | None:
 
 
 @lru_cache(2)
-def _slant(config: Config, session: int) -> Field:
-    """(H, W, 1). Lamps are never aimed dead on, so one side of a frame is brighter."""
-    random = keyed(config.seed, "slant", session)
-    rise, way = within(random, config.lights.slant), within(random, config.lights.slant_deg)
-    steps = rise * np.cos(np.radians(way)), rise * np.sin(np.radians(way))
-    across, down = (
-        np.exp(float(step) * (2 * centres(size) - 1))
-        for step, size in zip(steps, config.camera.size_px, strict=True)
-    )
-    return np.outer(down, across)[..., None]
+def _shading(config: Config, session: int, nasal: int) -> Field:
+    """(H, W, 1). Lamps are never aimed dead on, so light falls unevenly across a frame."""
+    scatter = scores(keyed(config.seed, "shading", session), 5) * config.sensor.shading_scatter
+    x, y, xx, xy, yy = (config.sensor.shading + scatter).tolist()
+    width, height = config.camera.size_px
+    u, v = nasal * (2 * centres(width) - 1), 2 * centres(height)[:, None] - 1
+    return np.exp((x + xx * u + xy * v) * u + (y + yy * v) * v)[..., None]
