@@ -23,8 +23,8 @@ from gazesmith_blender.protocol.performance import (
 from gazesmith_blender.protocol.validation import MAX_SPAN_S
 
 LATEST_S = 1e10  # past this a float no longer holds microseconds
-BLINK_EDGE_S = 0.1
-BLINK_EDGE_FROM_HZ = 100.0
+BLINK_EDGE_S, SLOW_BLINK_EDGE_S = 0.1, 0.07
+FAST_HZ = 100.0
 PAUSE_S = 1.0  # a longer gap in a recording is a pause between trials, or a look away
 RESUME_S = 0.03
 # Past 1, the amounts that scale a movement level off here, so that it stays a human one.
@@ -144,23 +144,24 @@ def check_span(track: GazeTrack) -> None:
         )
 
 
-def bridged_gaze_deg(track: GazeTrack, *, hold_pauses: bool = False) -> Array:
+def bridged_gaze_deg(track: GazeTrack, *, is_tracked: bool = False) -> Array:
     """The track's angles with a straight line across each gap. Refuses what cannot be a curve.
 
-    With `hold_pauses`, the eyes wait out a long gap, and shift as it ends.
+    If it `is_tracked`, the eyes wait out a long gap, and shift as it ends.
     """
     check_span(track)
     time_s, seen = track.time_s, track.seen
-    if track.rate_hz >= BLINK_EDGE_FROM_HZ:
+    if track.rate_hz >= FAST_HZ or is_tracked:
         # A tracker reports a wild swing as the lid crosses the pupil, on both sides of a blink.
         trusted = seen.copy()
+        edge_s = BLINK_EDGE_S if track.rate_hz >= FAST_HZ else SLOW_BLINK_EDGE_S
         for start, stop in runs(~seen):
             if time_s[stop - 1] - time_s[start] > 0.03:
-                edges_s = time_s[start] - BLINK_EDGE_S, time_s[stop - 1] + BLINK_EDGE_S
+                edges_s = time_s[start] - edge_s, time_s[stop - 1] + edge_s
                 trusted[slice(*np.searchsorted(time_s, edges_s))] = False
         seen = trusted if trusted.any() else seen
     gaze_deg = interpolate(time_s, time_s[seen], track.gaze_deg[seen])
-    for start, stop in runs(~seen) if hold_pauses else ():
+    for start, stop in runs(~seen) if is_tracked else ():
         if start and stop < len(seen) and time_s[stop] - time_s[start - 1] > PAUSE_S:
             last_lost = start + np.flatnonzero(~track.seen[start:stop])[-1]
             resume_s = time_s[last_lost + 1]

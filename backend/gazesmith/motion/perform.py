@@ -18,6 +18,7 @@ from gazesmith.motion.plan.notes import directed
 from gazesmith.motion.plan.saccades import plan_saccades
 from gazesmith.motion.plan.style import Style
 from gazesmith.motion.profile.store import Profile
+from gazesmith.motion.tether import tether
 from gazesmith_blender.protocol.performance import SIGNALS, Event
 from gazesmith_blender.protocol.validation import MAX_SEED
 
@@ -69,6 +70,9 @@ def perform(
     saccades_deg, drift_deg = synthesize(models, condition, *saccades, chance, signal, progress)
 
     aim_deg = plan.smooth_deg + saccades_deg
+    if plan.samples:
+        reshaped_deg, drifted_deg = tether(intent, plan, aim_deg + drift_deg, signal)
+        aim_deg, drift_deg = aim_deg + reshaped_deg, drift_deg + drifted_deg
     micro = (intent.dial("gain", time_s) * intent.dial("micro", time_s))[:, None]
     sight_deg = aim_deg + micro * drift_deg
     head = turn_head(intent, plan, profile, chance)

@@ -27,7 +27,7 @@ def read_curve(track: GazeTrack) -> Curve:
     check_span(track)
     if is_tracked := is_recording(track):
         track = with_gaps(track)
-    gaze_deg = bridged_gaze_deg(track, hold_pauses=is_tracked)
+    gaze_deg = bridged_gaze_deg(track, is_tracked=is_tracked)
     return Curve(
         track.time_s,
         gaze_deg,

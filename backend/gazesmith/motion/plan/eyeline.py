@@ -1,6 +1,6 @@
 """Reading a curve as an eye would follow it: sudden shifts, and a smooth path between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +9,8 @@ from scipy.ndimage import gaussian_filter1d, median_filter, uniform_filter1d
 from scipy.spatial.transform import Rotation
 
 from gazesmith.gaze.angles import to_angles, to_vector
+from gazesmith.gaze.holds import find_holds
+from gazesmith.gaze.samples import Samples
 from gazesmith.gaze.track import RATE_HZ, Array, Mask, interpolate, runs, samples_in
 
 PURSUIT_LIMIT_DEG_S = 30.0
@@ -17,13 +19,11 @@ BRIEF_DEG = 0.25
 FINEST_STEP_S = 0.016
 SMOOTHING_S = 0.02  # of pursuit
 NOISE_UNIT_DEG_S = 3.0
-KEYED_DEG_S = 1.0  # no eye is tracked with less noise
 SPARSE_STEP_S = 0.1  # samples that are often this far apart are keys, not a recording
 TAIL_SHARE = 0.3  # below this share of its peak speed, an ease dies away within TAIL_S
 TAIL_S = 0.5
 TURN_COSINE = 0.5  # a move that bends by more than 60° is two moves
 REST_S, REST_DEG = 0.8, 0.25  # between two shifts, so brief and small a drift is no pursuit
-OVERSHOOT_S, OVERSHOOT_SHARE = 0.08, 0.4  # a move so near a larger one, and so small beside it
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class EyeLine:
     pursuit_deg: Array  # the part of it that follows a target, and does not just undo the head
     shift_time_s: Array
     shift_step_deg: Array
+    unseen_deg: float = np.inf  # the curve rules out any other saccade of this size or more
 
     def stepped_deg(self, at_s: Array) -> Array:
         totals_deg = np.cumsum(np.vstack([np.zeros(2), self.shift_step_deg]), axis=0)
@@ -70,14 +71,26 @@ def read_eye_line(
         covered_deg = np.cumsum(np.append(0, np.linalg.norm(jumps_deg, axis=1)))
         times_s[move] = np.interp(covered_deg[-1] / 2, covered_deg, coarse_s[start : stop + 1])
         steps_deg[move] += jumps_deg.sum(axis=0)
-    if is_recording and noise_deg_s > KEYED_DEG_S:  # a file may as well hold keys
-        times_s, steps_deg = _without_overshoots(times_s, steps_deg)
 
     pursuit_deg = _upsample(coarse_s, np.vstack([own_deg[0], pursued * step_s]).cumsum(0), grid_s)
     if head is None or is_recording:  # a recording's noise is not ours to keep
         pursuit_deg = gaussian_filter1d(pursuit_deg, SMOOTHING_S * RATE_HZ, axis=0, mode="nearest")
     smooth_deg = pursuit_deg + _upsample(time_s, reflex_deg, grid_s)
     return EyeLine(smooth_deg, pursuit_deg, times_s, steps_deg)
+
+
+def read_measured_line(
+    samples: Samples, time_s: Array, gaze_deg: Array, head: Rotation | None, grid_s: Array
+) -> EyeLine:
+    """As `read_eye_line`, for a curve that these samples were measured from.
+
+    Its catch-up saccades are among the shifts, so none of it counts as pursuit to add more to.
+    """
+    reflex_deg = _vestibulo_ocular_deg(time_s, gaze_deg, head)
+    holds = find_holds(replace(samples, gaze_deg=samples.of(gaze_deg - reflex_deg)))
+    smooth_deg = _upsample(samples.time_s, holds.smooth_deg, grid_s)
+    smooth_deg += _upsample(time_s, reflex_deg, grid_s)
+    return EyeLine(smooth_deg, 0 * smooth_deg, holds.middle_s, holds.step_deg, holds.unseen_deg)
 
 
 def _still_fixations(pursued: Array, step_s: Array, moves: list[tuple[int, int]]) -> Array:
@@ -95,17 +108,6 @@ def _still_fixations(pursued: Array, step_s: Array, moves: list[tuple[int, int]]
             added_deg[move : move + 2] += centre_deg, path_deg[-1] - centre_deg
             pursued[start:stop] = 0
     return added_deg
-
-
-def _without_overshoots(times_s: Array, steps_deg: Array) -> tuple[Array, Array]:
-    """A sample that fell in someone's overshoot makes a small shift beside the real one."""
-    size_deg, kept = np.hypot(*steps_deg.T), np.ones(len(times_s), dtype=bool)
-    for first in np.flatnonzero(np.diff(times_s) < OVERSHOOT_S):
-        small, large = sorted((first, first + 1), key=lambda move: size_deg[move])
-        if kept[first] and size_deg[small] < OVERSHOOT_SHARE * size_deg[large]:
-            steps_deg[large] += steps_deg[small]
-            kept[small] = False
-    return times_s[kept], steps_deg[kept]
 
 
 def _vestibulo_ocular_deg(time_s: Array, gaze_deg: Array, head: Rotation | None) -> Array:

@@ -7,11 +7,12 @@ import numpy as np
 
 from gazesmith.gaze.angles import to_angles, to_vector
 from gazesmith.gaze.saccades import SMALLEST_DEG, typical_duration_s
-from gazesmith.gaze.track import RATE_HZ, Array, interpolate
+from gazesmith.gaze.samples import Samples, measured_samples
+from gazesmith.gaze.track import RATE_HZ, Array, Mask, interpolate
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent, event_id, span_s
 from gazesmith.motion.plan.darts import dart_events, plan_darts
-from gazesmith.motion.plan.eyeline import EyeLine, read_eye_line
+from gazesmith.motion.plan.eyeline import EyeLine, read_eye_line, read_measured_line
 from gazesmith.motion.plan.manner import between, within
 from gazesmith.motion.plan.style import Style
 from gazesmith.motion.profile.habits import Habits
@@ -27,6 +28,8 @@ HOLD_TO_READING = 0.5
 MICROSACCADE_RATE_HZ = (0.65, 1.7)
 MICROSACCADE_REACH_DEG = 0.3  # from the eye line
 SMALLEST_DART_DEG = 1.0  # no amount makes a microsaccade larger
+HIDDEN_FROM_DEG = 0.25  # a recording that shows saccades this small has all its microsaccades
+ROOM_S = 0.25  # between a measured saccade and an invented one
 
 PURSUIT_GAIN = 0.92
 CATCH_UP_HZ = 2.5
@@ -46,6 +49,8 @@ class Plan:
     saccade_step_deg: Array
     scan_deg: Array  # before the first saccade and after each: how far darts about a face have gone
     events: tuple[Event, ...]
+    samples: Samples | None  # if the eye line was measured
+    undisturbed: Mask  # which of them no dart takes the eyes away from
 
 
 class _Saccades:
@@ -84,7 +89,11 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
         unaimed = between([span_s(note) for note in intent.ranges if note.kind == "target"])
         is_free = within(intent.time_s, unaimed)[:, None]
         gaze_deg = np.where(is_free, _idle_gaze_deg(intent, chance), gaze_deg)
-    line = read_eye_line(intent.time_s, gaze_deg, intent.head, grid_s, intent.recording is not None)
+    is_recording, curve = intent.recording is not None, (intent.time_s, gaze_deg, intent.head)
+    if samples := measured_samples(intent.time_s, gaze_deg) if is_recording else None:
+        line = read_measured_line(samples, *curve, grid_s)
+    else:
+        line = read_eye_line(*curve, grid_s, is_recording)
     line_deg = line.smooth_deg + line.stepped_deg(grid_s)
 
     saccades, events = _Saccades(), []
@@ -101,7 +110,8 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
         saccades.add(dart.stop_s, -dart.offset_deg, PAUSE_S, dart.scans)
 
     lag_deg, catch_ups = _pursuit_lag(line, grid_s, intent, chance)
-    for time_s, step_deg in [*catch_ups, *_microsaccades(intent, style, habits, chance, grid_s)]:
+    microsaccades = _microsaccades(intent, style, habits, chance, grid_s, line)
+    for time_s, step_deg in [*catch_ups, *microsaccades]:
         if saccades.add(time_s, step_deg, PAUSE_S) and np.hypot(*step_deg) >= SMALLEST_DEG:
             events.append(_saccade_event("microsaccade", time_s, step_deg))
 
@@ -113,7 +123,10 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
     events += dart_events(darts, float(intent.time_s[0]))
     scans_deg = np.reshape(saccades.scan_deg, (-1, 2))
     scan_deg = np.cumsum([scans_deg[early].sum(axis=0), *scans_deg[due]], axis=0)
-    return Plan(grid_s, line_deg, smooth_deg, times_s[due], steps_deg[due], scan_deg, tuple(events))
+    at_rest = between([(dart.start_s - PAUSE_S, dart.stop_s + 2 * PAUSE_S) for dart in darts])
+    undisturbed = within(samples.time_s if samples else np.empty(0), at_rest)
+    moves = times_s[due], steps_deg[due]
+    return Plan(grid_s, line_deg, smooth_deg, *moves, scan_deg, tuple(events), samples, undisturbed)
 
 
 def _grid_s(intent: Intent) -> Array:
@@ -144,9 +157,14 @@ def _saccade_event(kind: str, time_s: float, step_deg: Array) -> Event:
 
 
 def _microsaccades(
-    intent: Intent, style: Style, habits: Habits, chance: Chance, grid_s: Array
+    intent: Intent, style: Style, habits: Habits, chance: Chance, grid_s: Array, line: EyeLine
 ) -> list[tuple[float, Array]]:
-    """Each goes to a place of its own near the eye line, so they never add up to an error."""
+    """Each goes to a place of its own near the eye line, so they never add up to an error.
+
+    A recording gets only those that its noise could hide, and only in its long holds.
+    """
+    if line.unseen_deg < HIDDEN_FROM_DEG:
+        return []
     rate_hz = float(np.clip(habits.microsaccade_rate_hz, *MICROSACCADE_RATE_HZ))
     slots, time_s = chance.moments("microsaccade time", rate_hz, grid_s[0], grid_s[-1], 0.9)
     angle = np.pi * slots + 0.8 * chance.normal("microsaccade angle", slots)  # mostly to and fro
@@ -155,6 +173,10 @@ def _microsaccades(
     reach_deg = style.gain * np.minimum(reach_deg, MICROSACCADE_REACH_DEG)
     most_deg = np.maximum(reach_deg, SMALLEST_DART_DEG / 2)
     reach_deg = np.minimum(reach_deg * intent.dial("micro", time_s), most_deg)
+    if np.isfinite(line.unseen_deg):
+        is_room = within(time_s, between([(s - ROOM_S, s + ROOM_S) for s in line.shift_time_s]))
+        reach_deg = np.minimum(reach_deg, line.unseen_deg / 3)
+        time_s, angle, reach_deg = time_s[is_room], angle[is_room], reach_deg[is_room]
     places_deg = reach_deg[:, None] * np.stack([np.cos(angle), 0.7 * np.sin(angle)], axis=1)
     return list(zip(time_s.tolist(), np.diff(places_deg, axis=0, prepend=0), strict=True))
 
