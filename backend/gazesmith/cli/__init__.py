@@ -29,7 +29,7 @@ for _command, _summary in (
     (converse.converse, "Act a dialogue: one gaze CSV for each speaker."),
     (gaze.enrich, "Give a gaze curve one person's movement."),
     (gaze.profile, None),
-    (gaze.convert, "Write a tracker's recording as a gaze CSV."),
+    (gaze.convert, "Write a recording or a face video as a gaze CSV."),
     (anonymize.anonymize, "Put an imaginary eye in a picture or a video."),
     (dataset.dataset, "Make labelled eye images, or a pack of eyeballs."),
     (serve.serve, "Keep the models warm, here or for a studio."),

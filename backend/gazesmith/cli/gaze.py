@@ -1,19 +1,24 @@
 """The commands on gaze recordings: `enrich`, `profile` and `convert`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gazesmith.cli.console import progress_bar
-from gazesmith.cli.options import Device, Head, Overwrite, Reading, Seed, output_option
+from gazesmith.cli.console import progress_bar, stage_bars
+from gazesmith.cli.options import Device, Filmed, Head, Overwrite, Reading, Seed, output_option
 from gazesmith.core.errors import GazesmithError
 from gazesmith_blender.core.outputs import Run
+
+if TYPE_CHECKING:
+    from gazesmith.gaze.track import GazeTrack
 
 
 def enrich(
     curve: Annotated[
-        Path, typer.Argument(help="A gaze CSV (time_s,x_deg,y_deg), a scanpath or a recording.")
+        Path,
+        typer.Argument(help="A gaze CSV (time_s,x_deg,y_deg), scanpath, recording or face video."),
     ],
     output: Annotated[Path, output_option("The gaze CSV to write.")],
     profile: Annotated[
@@ -33,6 +38,7 @@ def enrich(
     overwrite: Overwrite = False,
     *,
     options: Reading,
+    filming: Filmed,
 ) -> None:
     """Give a gaze curve one person's saccades, drift and microsaccades.
 
@@ -41,7 +47,7 @@ def enrich(
 
     Example: gazesmith enrich looks.csv -o alive.csv --profile brisk --plot alive.png
     """
-    from gazesmith.gaze.read import file_in, files_of, read_path
+    from gazesmith.gaze.read import file_in, files_of
     from gazesmith.gaze.track import describe_origins
     from gazesmith.gaze.write import write_sidecar, write_table
     from gazesmith.motion.enrich import enrich as enrich_curve
@@ -55,8 +61,7 @@ def enrich(
         if plot:
             check_plot_path(plot)
         picture = plot and run.file(plot)
-        before = read_path(curve, options)
-        _print_notes(before.notes, curve)
+        before = _read(curve, options, filming)
         with progress_bar("Enriching") as progress:
             after = enrich_curve(
                 before, profile=profile, style=style, signal=signal, rate_hz=rate, head=head,
@@ -80,7 +85,7 @@ def enrich(
 def profile(
     recordings: Annotated[
         list[Path],
-        typer.Argument(help="One person's gaze, at 25 Hz or more: 15 s or more in all."),
+        typer.Argument(help="One person's recordings or face videos: 15 s or more in all."),
     ],
     output: Annotated[Path, output_option("The .json file to write.")],
     report: Annotated[
@@ -96,6 +101,7 @@ def profile(
     overwrite: Overwrite = False,
     *,
     options: Reading,
+    filming: Filmed,
 ) -> None:
     """Learn one person's way of moving their eyes, or blend profiles.
 
@@ -103,7 +109,7 @@ def profile(
 
     Example: gazesmith profile session1.asc session2.asc -o actor.json --report actor.png
     """
-    from gazesmith.gaze.read import file_in, files_of, read_path
+    from gazesmith.gaze.read import file_in, files_of
     from gazesmith.motion.profile.blend import blend_profiles
     from gazesmith.motion.profile.fit import check_recording, fit_profile
     from gazesmith.motion.profile.store import persona_names, profile_to_json
@@ -121,9 +127,8 @@ def profile(
         if blend is not None:
             fitted = blend_profiles(list(map(str, recordings)), _weights(blend), device=device)
         else:
-            tracks = [read_path(path, options) for path in recordings]
+            tracks = [_read(path, options, filming) for path in recordings]
             for path, track in zip(recordings, tracks, strict=True):
-                _print_notes(track.notes, path)
                 check_recording(track, str(path))
             fitted = fit_profile(tracks, device=device)
         document.write_text(profile_to_json(fitted), encoding="utf-8")
@@ -135,32 +140,44 @@ def profile(
 
 
 def convert(
-    recording: Annotated[Path, typer.Argument(help="An eye tracker's file or folder.")],
+    recording: Annotated[Path, typer.Argument(help="A tracker's file or folder, or a face video.")],
     output: Annotated[Path, output_option("The gaze CSV to write.")],
     overwrite: Overwrite = False,
     *,
     options: Reading,
+    filming: Filmed,
 ) -> None:
     """Write a recording as a plain gaze CSV, with its lids, pupils and head where it has them.
 
     Example: gazesmith convert session.asc -o session.csv
+
+    Example: gazesmith convert selfie.mov -o selfie.csv --lens 0.5
     """
-    from gazesmith.gaze.read import file_in, files_of, read_path
+    from gazesmith.gaze.read import file_in, files_of
     from gazesmith.gaze.track import describe_origins
-    from gazesmith.gaze.write import write_sidecar, write_table
+    from gazesmith.gaze.write import reading_of, write_sidecar, write_table
 
     source, reads = file_in(recording), files_of(recording)
     with Run("convert", [source], reads=reads, overwrite=overwrite) as run:
         table, sidecar = _declare_table(run, output)
-        track = read_path(recording, options)
-        _print_notes(track.notes, recording)
+        track = _read(recording, options, filming)
         write_table(track, table)
-        write_sidecar(track, sidecar, read_as=track.source)
+        write_sidecar(track, sidecar, **reading_of(track))
+    models = "".join(f", by {model}" for model in track.made_by.values())
     typer.echo(
         f"Wrote {output}: {len(track.time_s):,} samples, {1 - track.seen.mean():.1%} lost. "
-        f"Read as {track.source}, at {track.rate_hz:.4g} Hz."
+        f"Read as {track.source}, at {track.rate_hz:.4g} Hz{models}."
     )
     typer.echo(describe_origins(track.origins))
+
+
+def _read(path: Path, options: Reading, filming: Filmed) -> "GazeTrack":
+    from gazesmith.capture.recording import read_recording
+
+    with stage_bars() as bars:
+        track = read_recording(path, options, filming, partial(bars.show, f"Tracking {path.name}"))
+    _print_notes(track.notes, path)
+    return track
 
 
 def _weights(text: str) -> list[float]:

@@ -13,6 +13,7 @@ from gazesmith.farm import Farm
 from gazesmith_blender.protocol.validation import MAX_SEED
 
 if TYPE_CHECKING:
+    from gazesmith.capture.recording import Filming
     from gazesmith.gaze.source import Options
 
 
@@ -150,3 +151,26 @@ def _reading(
 
 
 Reading = Annotated["Options", Group(_reading)]
+
+
+def _filming(
+    face: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Which of a video's faces, if it shows several."),
+    ] = None,
+    lens: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", min=0, help="A moment when the face in a video looks into the lens."
+        ),
+    ] = None,
+    mirrored: Annotated[
+        bool, typer.Option("--mirrored", help="The video is a mirror image, as some selfies are.")
+    ] = False,
+) -> "Filming":
+    from gazesmith.capture.recording import Filming
+
+    return Filming(face, lens, mirrored)
+
+
+Filmed = Annotated["Filming", Group(_filming)]

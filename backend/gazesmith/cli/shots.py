@@ -13,6 +13,7 @@ from gazesmith.cli.options import (
     BlenderPath,
     Device,
     FarmOptions,
+    Filmed,
     Overwrite,
     ProceduralIris,
     Reading,
@@ -95,7 +96,7 @@ def animate(
     ] = None,
     gaze: Annotated[
         Path | None,
-        typer.Option(metavar="CURVE", help="A recording to follow in place of the scene's keys."),
+        typer.Option(metavar="CURVE", help="A recording or face video to follow in place of keys."),
     ] = None,
     dialogue: Annotated[
         list[str] | None,
@@ -179,6 +180,7 @@ def animate(
     overwrite: Overwrite = False,
     *,
     options: Reading,
+    filming: Filmed,
     camera: Annotated[
         str | None, typer.Option(metavar="NAME", help="Render through this camera.")
     ] = None,
@@ -264,7 +266,7 @@ def animate(
         dialogue=dialogue_of([*dialogue, *(more_dialogue or ())]) if dialogue else None,
         speakers=speakers,
     )
-    recording = GazeFile(gaze, options, head=not no_head) if gaze else None
+    recording = GazeFile(gaze, options, not no_head, filming) if gaze else None
     shot = SceneShot(scene, direction, recording, view)
     with stage_bars() as bars:
 
@@ -316,7 +318,8 @@ def batch(
     if farm == Farm():
         farm = Farm(workers=min(usable_cores(), _MOST_WORKERS))
     conditions = Conditions(for_workers(blender), device, force, overwrite)
-    wanted = read_job(job, output)
+    with stage_bars() as bars:
+        wanted = read_job(job, output, bars.show)
     if only:
         wanted = select(wanted, only)
     if not dry_run:

@@ -131,10 +131,14 @@ def _with_origins(track: GazeTrack, source: Source) -> GazeTrack:
             known = {name: origin for name, origin in origins.items() if origin in ORIGINS}
             track = replace(track, origins=track.origins | known)
         if document.get("read_as") == FACE_VIDEO:
-            notes = document.get("notes")
-            kept = map(str, notes) if isinstance(notes, list) else ()
-            track = replace(track, source=FACE_VIDEO, notes=(*kept, *track.notes))
+            track = _as_filmed(track, document.get("made_by"), document.get("notes"))
     return track
+
+
+def _as_filmed(track: GazeTrack, made_by: object, notes: object) -> GazeTrack:
+    models = {part: str(it) for part, it in made_by.items()} if isinstance(made_by, dict) else {}
+    kept = map(str, notes) if isinstance(notes, list) else ()
+    return replace(track, source=FACE_VIDEO, made_by=models, notes=(*kept, *track.notes))
 
 
 def files_of(path: Path) -> list[Path]:

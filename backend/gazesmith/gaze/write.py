@@ -28,9 +28,19 @@ def sidecar_of(table: Path) -> Path:
 
 
 def write_sidecar(track: GazeTrack, path: Path, **settings: object) -> None:
+    path.write_text(sidecar_text(track, **settings), encoding="utf-8")
+
+
+def sidecar_text(track: GazeTrack, **settings: object) -> str:
     """What a CSV has no place for: where each column comes from, and what made it."""
     document = {"version": SIDECAR_VERSION, **settings, "columns": track.origins}
-    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+    return json.dumps(document, indent=1) + "\n"
+
+
+def reading_of(track: GazeTrack) -> dict[str, object]:
+    """For the sidecar of a converted recording, with any model that read it and what it assumed."""
+    modelled = {"made_by": track.made_by, "notes": track.notes} if track.made_by else {}
+    return {"read_as": track.source, **modelled}
 
 
 def write_table(track: GazeTrack, path: Path) -> None:

@@ -61,14 +61,16 @@ def serve_parent(device: str) -> None:
 
 @contextlib.contextmanager
 def _listening(service: "Service") -> Iterator[tuple[Server, transport.Connection]]:
-    from gazesmith.server.routes import create_app
+    from gazesmith.server.routes import create_app, local_routes
 
     with bind(transport.HOST, 0) as listener:
         connection = transport.Connection(
             listener.getsockname()[1], secrets.token_urlsafe(32), secrets.token_urlsafe(16)
         )
         admit = functools.partial(admit_local, connection)
-        yield Server(create_app(service, admit, connection.instance), listener), connection
+        app = create_app(service, admit, connection.instance)
+        app.include_router(local_routes(service))
+        yield Server(app, listener), connection
 
 
 def _load(device: str) -> "Service":

@@ -102,19 +102,36 @@ def reply(message: object, status: int = HTTPStatus.OK) -> Response:
     return StreamingResponse(pieces(), status, headers, "application/json")
 
 
+def local_routes(service: Service) -> APIRouter:
+    """Those that a studio box's port lacks."""
+    router = new_router()
+
+    @router.post("/faces", **described(wire.FaceVideo))
+    def start_face(http: Request, body: Body) -> Response:
+        """Queue a face video on this computer to be tracked. The finished job holds `tracked`."""
+        from gazesmith.server import faces  # FFmpeg and OpenCV would slow every start
+
+        video = wire.decode(wire.FaceVideo, body)
+        return _submit(service.jobs, http, "tracked", partial(faces.track, video))
+
+    return router
+
+
+def _submit(jobs: JobQueue, http: Request, result: str, job: Work) -> Response:
+    size_bytes = int(http.headers["content-length"])
+    try:
+        return reply(jobs.submit(job, http.user, size_bytes, result), HTTPStatus.ACCEPTED)
+    except QueueFullError as error:
+        message = f"{error} Try again when one has ended."
+        raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, message) from None
+
+
 def _work_routes(service: Service, instance: str) -> APIRouter:
     greeting = wire.Hello(
         PROTOCOL_VERSION, instance, service.made_by, work.shipped_catalog(), service.fallback
     )
     device, jobs, router = service.device, service.jobs, new_router()
-
-    def submit(http: Request, result: str, job: Work) -> Response:
-        size_bytes = int(http.headers["content-length"])
-        try:
-            return reply(jobs.submit(job, http.user, size_bytes, result), HTTPStatus.ACCEPTED)
-        except QueueFullError as error:
-            message = f"{error} Try again when one has ended."
-            raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, message) from None
+    submit = partial(_submit, jobs)
 
     @router.get("/hello", responses={200: _describe(wire.Hello)})
     def hello() -> Response:

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from gazesmith.media.sources import check_file
 from gazesmith.media.video import write_clip
 from gazesmith.motion.plan.style import load_style, style_names
 from gazesmith.shots.blender import Blender
+from gazesmith.shots.scenes import Report
 from gazesmith.shots.scenes.job import TIMELINE, Direction, Outcome, Played, View, credit
 from gazesmith_blender.core.files import atomic_path, scratch_path
 from gazesmith_blender.core.outputs import Run
@@ -27,6 +29,7 @@ from gazesmith_blender.protocol.dialogue import Clip
 from gazesmith_blender.protocol.performance import Curve
 
 if TYPE_CHECKING:
+    from gazesmith.capture.recording import Filming
     from gazesmith.gaze.source import Options
 
 OUTPUT_SUFFIXES = (".blend", ".glb", ".fbx")
@@ -39,13 +42,19 @@ class GazeFile:
     path: Path
     options: "Options | None" = None
     head: bool = True
+    filming: "Filming | None" = None
+    curve: Curve | None = field(default=None, compare=False, repr=False)  # if it has been read
 
-    def read(self) -> Curve:
-        from gazesmith.gaze.read import read_path
+    def read(self, report: Report) -> Curve:
+        from gazesmith.capture.recording import Filming, read_recording
         from gazesmith.gaze.source import Options
         from gazesmith.motion.recorded import curve_for_shot
 
-        curve = curve_for_shot(read_path(self.path, self.options or Options()))
+        if self.curve:
+            return self.curve
+        how = self.options or Options(), self.filming or Filming()
+        tracking = partial(report, f"Tracking {self.path.name}")
+        curve = curve_for_shot(read_recording(self.path, *how, tracking))
         return curve if self.head else replace(curve, head_deg=None)
 
     def files(self) -> list[Path]:
@@ -172,7 +181,7 @@ def animate_shot(
     """
     curve_path, staged_path = blender.scratch / "curve.json", blender.scratch / "staged.blend"
     if shot.recording:
-        curve_path.write_bytes(wire.encode(shot.recording.read()))
+        curve_path.write_bytes(wire.encode(shot.recording.read(blender.report)))
     with ExitStack() as writing:
         scratches = [
             writing.enter_context(_blender_output(path.absolute(), blender.scratch))

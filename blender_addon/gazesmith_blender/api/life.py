@@ -9,6 +9,7 @@ from bpy.types import Object
 from numpy.typing import ArrayLike
 
 from ..connection import recordings, session
+from ..core.footage import holds_video
 from ..core.steps import finish
 from ..layer import attach, freshness
 from ..layer.bake import Baked, bake_steps
@@ -21,6 +22,7 @@ from ..protocol.performance import Curve
 from ..rig.find import find_characters
 
 _SAMPLING_SHARE = 0.4  # of the progress bar
+_TRACKING_SHARE = 0.7
 _PROGRESS_EVERY_S = 0.1
 
 
@@ -73,9 +75,12 @@ def import_recording(
     distance_mm: float | None = None,
     fov_deg: tuple[float, float] | None = None,
     sample_rate_hz: float | None = None,
+    face: int | None = None,
+    lens_s: float | None = None,
+    mirrored: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> Report:
-    """Add life that follows an eye tracker's file: its gaze, and any lids, pupils and head.
+    """Add life that follows a tracker's file or a face video: gaze, and any lids, pupils and head.
 
     The recording starts on the first frame. The layer remembers the path, for `add_life`.
 
@@ -85,6 +90,7 @@ def import_recording(
     link = link_to(
         path, head, columns=columns, screen_px=screen_px, screen_mm=screen_mm,
         distance_mm=distance_mm, fov_deg=fov_deg, sample_rate_hz=sample_rate_hz,
+        face=face, lens_s=lens_s, mirrored=mirrored or None,
     )  # fmt: skip
     return _follow(whole(character), link, "eye", progress or session.ignore_progress)
 
@@ -105,8 +111,11 @@ def bake(character: Object, *, tolerance_deg: float = 0.25) -> Baked:
 
 
 def _follow(character: Object, link: Link, signal: str, tell: Callable[[float], None]) -> Report:
-    curve = recordings.read_recording(link.file(), link.options, lambda _: tell(0.0))
-    return _perform(Job(character, curve=curve, signal=signal, link=link), tell)
+    path = link.file()
+    share = _TRACKING_SHARE if holds_video(path) else 0.0
+    curve = recordings.read_recording(path, link.options, lambda done: tell(share * done))
+    job = Job(character, curve=curve, signal=signal, link=link)
+    return _perform(job, lambda done: tell(share * (1 - done) + done))
 
 
 def _perform(job: Job, tell: Callable[[float], None]) -> Report:

@@ -10,7 +10,7 @@ from ..core.errors import AddonError
 from ..protocol import wire
 from ..protocol.dialogue import Soundtrack, Speech
 from ..protocol.performance import Curve, Shot, Take
-from ..protocol.transport import SHORT_TIMEOUT_S, Backend, call
+from ..protocol.transport import SHORT_TIMEOUT_S, Backend, Connection, call
 from ..protocol.validation import ProtocolError, check_curve, check_take, check_talk
 
 Progress = Callable[[float], None]
@@ -36,6 +36,10 @@ def read_recording(backend: Backend, recording: wire.Recording, progress: Progre
     curve: Curve = _result(backend, "/v1/curves", recording, "curve", progress)
     check_curve(curve)
     return curve
+
+
+def track_face(backend: Connection, video: wire.FaceVideo, progress: Progress) -> wire.Tracked:
+    return _result(backend, "/v1/faces", video, "tracked", progress)
 
 
 def hear(backend: Backend, soundtrack: Soundtrack, progress: Progress) -> Speech:

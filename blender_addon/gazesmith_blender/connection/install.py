@@ -10,8 +10,9 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core import system
@@ -53,6 +54,7 @@ _CAUSES = {
 }
 _RECORD_NAME = "backend.json"
 _ENVIRONMENT_PREFIX = "env-"
+_FACE_EXTRA = "[face]"
 _POLL_S = 0.1
 
 Report = Callable[[float, str], None]
@@ -66,6 +68,7 @@ class Installation:
     wheel_sha256: str
     note: str = ""  # why it is not the download that was asked for
     format: int = RECORD_FORMAT
+    tracks_faces: bool = False  # it has the extra `face`
 
 
 @dataclass(frozen=True)
@@ -118,16 +121,21 @@ def choose_torch(
     return system.torch_index(build, computer), note
 
 
-def plan(environment: Path, wheel: Path, torch_index: str | None) -> list[Step]:
-    pip = [str(python_in(environment)), "-m", "pip", "install", "--no-input", "--no-user"]
-    pip += ["--no-compile", "--only-binary=:all:", "--disable-pip-version-check"]
-    pip += [f"--constraint={CONSTRAINTS}"]
-    source = [f"--index-url={torch_index}"] if torch_index else []
+def plan(
+    environment: Path, wheel: Path, torch_index: str | None, faces: bool = False
+) -> list[Step]:
+    pip, source = _pip(environment), [f"--index-url={torch_index}"] if torch_index else []
     return [
         Step("Making an environment", [sys.executable, "-m", "venv", str(environment)], 0.05),
         Step("Installing PyTorch", [*pip, "--no-deps", *source, "torch"], 0.45),
-        Step("Installing the backend", [*pip, str(wheel)], 0.35),
+        Step("Installing the backend", [*pip, f"{wheel}{_FACE_EXTRA * faces}"], 0.35),
     ]
+
+
+def _pip(environment: Path) -> list[str]:
+    pip = [str(python_in(environment)), "-m", "pip", "install", "--no-input", "--no-user"]
+    pip += ["--no-compile", "--only-binary=:all:", "--disable-pip-version-check"]
+    return [*pip, f"--constraint={CONSTRAINTS}"]
 
 
 def install(
@@ -139,22 +147,40 @@ def install(
     torch_index, note = choose_torch(download, system.nvidia_cards(), computer)
     check_output_folder(home)
     home.mkdir(parents=True, exist_ok=True)
-    with system.lock(home / FOLDER_LOCK) as free:
-        if not free:
-            raise AddonError("Another Blender is setting the backend up. Wait for it to end.")
+    with _alone_in(home):
         _remove_unused(home)  # first, since a killed set-up may have left gigabytes
+        faces = bool((earlier := installed(home)) and earlier.tracks_faces)
         environment = home / f"{_ENVIRONMENT_PREFIX}{secrets.token_hex(3)}"
         try:
-            _build(environment, wheel, torch_index, report)
-            record = Installation(environment.name, fingerprint(wheel), note)
+            _build(environment, plan(environment, wheel, torch_index, faces), report)
+            record = Installation(environment.name, fingerprint(wheel), note, tracks_faces=faces)
             write_private(home / _RECORD_NAME, wire.encode(record))
         finally:
             _remove_unused(home)
 
 
-def _build(environment: Path, wheel: Path, torch_index: str | None, report: Report) -> None:
+def add_faces(home: Path, wheel: Path, report: Report) -> None:
+    """Add the extra `face` to the backend in `home`. The pins keep all that it has as it is."""
+    record = installed(home)
+    if record is None or record.wheel_sha256 != fingerprint(wheel):
+        raise AddonError("Set the backend up, or update it, before adding face tracking.")
+    with _alone_in(home):
+        command = [*_pip(home / record.folder), f"{wheel}{_FACE_EXTRA}"]
+        _run(Step("Installing face tracking", command, 1.0), 0.0, report)
+        write_private(home / _RECORD_NAME, wire.encode(replace(record, tracks_faces=True)))
+
+
+@contextmanager
+def _alone_in(home: Path) -> Iterator[None]:
+    with system.lock(home / FOLDER_LOCK) as free:
+        if not free:
+            raise AddonError("Another Blender is setting the backend up. Wait for it to end.")
+        yield
+
+
+def _build(environment: Path, steps: list[Step], report: Report) -> None:
     done = 0.0
-    for step in plan(environment, wheel, torch_index):
+    for step in steps:
         _run(step, done, report)
         done += step.share
     trial = OwnBackend(BackendProgram(python_in(environment)))

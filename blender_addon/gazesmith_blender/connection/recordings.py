@@ -1,4 +1,4 @@
-"""Sending an eye tracker's files, to be read or to have a profile fitted."""
+"""Sending recordings, to be read or to have a profile fitted."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import AddonError
+from ..core.footage import holds_footage, holds_video
 from ..protocol import wire
 from ..protocol.performance import Curve
-from . import client, session
+from . import client, faces, session
 
-# The backend opens no path, so whatever its readers may look for goes along, by the chosen name.
+# A recording travels as content, so what its readers may look for goes along, by the chosen name.
 _NEON = ("gaze*", "eye_state*", "worn*", "blinks*", "calibration.bin")
 _COMPANIONS = {
     r".*\.(raw|time|dtype)|info\.json|calibration\.bin": _NEON,
@@ -18,14 +19,16 @@ _COMPANIONS = {
 }
 _BIDS = re.compile(r"(.*?)(_recording-\w+)?_physio\.tsv(\.gz)?")
 _BIDS_LEVELS = 4
+_TRACKING_SHARE = 0.95  # of the progress, where there is a video
 
 
 def read_recording(
     path: Path, options: dict[str, Any], progress: client.Progress | None = None
 ) -> Curve:
-    """`options` are fields of `wire.Recording`. Raising from `progress` cancels."""
-    (recording,) = load_recordings([path], options)
-    return session.run(client.read_recording, recording, progress)
+    """`options` are fields of `wire.Recording` or `wire.FaceVideo`. `progress` may raise."""
+    loading, reading = _stages([path], progress)
+    (recording,) = load_recordings([path], options, loading)
+    return session.run(client.read_recording, recording, reading)
 
 
 def read_samples(curve: Curve, progress: client.Progress) -> Curve:
@@ -43,30 +46,64 @@ def make_profile(
     """Return the text of a profile fitted to one person's recordings."""
     if not 0 < len(paths) <= wire.MAX_RECORDINGS:
         raise AddonError(f"Choose from 1 to {wire.MAX_RECORDINGS} recordings of one person.")
-    return session.run(client.make_profile, load_recordings(paths, options or {}), progress)
+    loading, fitting = _stages(paths, progress)
+    return session.run(client.make_profile, load_recordings(paths, options or {}, loading), fitting)
 
 
-def load_recordings(paths: Sequence[Path], options: dict[str, Any]) -> list[wire.Recording]:
+def load_recordings(
+    paths: Sequence[Path],
+    options: dict[str, Any],
+    progress: client.Progress = session.ignore_progress,
+) -> list[wire.Recording]:
+    """What is sent for each file. For a video that is its table, and `progress` is of tracking."""
     try:
         if missing := [path for path in paths if not path.is_file()]:
-            raise AddonError(f"{missing[0]} is not a file. Choose an eye tracker's recording.")
-        families = [(path, *_companions(path.absolute())) for path in paths]
-        if sum(each.stat().st_size for family in families for each in family) > wire.MAX_FILE_BYTES:
-            raise AddonError(
-                f"Blender can send {wire.MAX_FILE_BYTES // 2**20} MB of recordings at once. "
-                "Choose fewer or shorter ones, gzip them, or use the command line."
-            )
-        return [
-            wire.Recording(
-                path.name,
-                path.read_bytes(),
-                {each.name: each.read_bytes() for each in others},
-                **options,
-            )
-            for path, *others in families
-        ]
+            raise AddonError(f"{missing[0]} is not a file. Choose a recording or a face video.")
+        videos = [path for path in paths if holds_video(path)]
+        loaded = _load_files([path for path in paths if path not in videos], options)
+        for done, video in enumerate(videos):
+            share = _part(progress, done / len(videos), (done + 1) / len(videos))
+            loaded.append(faces.track(video, options, share))
     except OSError as error:
         raise AddonError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return loaded
+
+
+def _stages(
+    paths: Sequence[Path], progress: client.Progress | None
+) -> tuple[client.Progress, client.Progress]:
+    """For loading, and for the job that follows."""
+    tell = progress or session.ignore_progress
+    loading = _TRACKING_SHARE if any(map(holds_video, paths)) else 0.0
+    return _part(tell, 0.0, loading), _part(tell, loading, 1.0)
+
+
+def _part(progress: client.Progress, start: float, stop: float) -> client.Progress:
+    return lambda fraction: progress(start + (stop - start) * fraction)
+
+
+def _load_files(paths: Sequence[Path], options: dict[str, Any]) -> list[wire.Recording]:
+    for path in filter(holds_footage, paths):
+        raise AddonError(
+            f"{path.name} is footage that cannot be tracked, and is not sent. "
+            "Choose an MP4, MOV, MKV, WebM or AVI file."
+        )
+    families = [(path, *_companions(path.absolute())) for path in paths]
+    if sum(each.stat().st_size for family in families for each in family) > wire.MAX_FILE_BYTES:
+        raise AddonError(
+            f"Blender can send {wire.MAX_FILE_BYTES // 2**20} MB of recordings at once. "
+            "Choose fewer or shorter ones, gzip them, or use the command line."
+        )
+    reading = {name: value for name, value in options.items() if name not in faces.FILMING}
+    return [
+        wire.Recording(
+            path.name,
+            path.read_bytes(),
+            {each.name: each.read_bytes() for each in others},
+            **reading,
+        )
+        for path, *others in families
+    ]
 
 
 def _companions(path: Path) -> list[Path]:
@@ -78,7 +115,7 @@ def _companions(path: Path) -> list[Path]:
     for name, patterns in _COMPANIONS.items():
         if re.fullmatch(name, path.name):
             found += (each for pattern in patterns for each in path.parent.glob(pattern))
-    return [each for each in found if each != path and each.is_file()]
+    return [each for each in found if each != path and each.is_file() and not holds_footage(each)]
 
 
 def _is_twin(path: Path, stem: str) -> bool:

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..core.errors import AddonError
+from ..core.footage import FOOTAGE_SUFFIXES, suffix_of
 from ..protocol import transport, wire
+from ..protocol.dialogue import Soundtrack, Speech
 from ..protocol.pairing import Box
 from ..protocol.performance import Shot, Take
 from ..protocol.validation import check_shot
@@ -51,7 +53,6 @@ def run(
         return job(backend, request, progress)
 
 
-hear = partial(run, client.hear)
 make_eyes = partial(run, client.make_eyes)
 make_thumbnails = partial(run, client.make_thumbnails)
 
@@ -59,6 +60,21 @@ make_thumbnails = partial(run, client.make_thumbnails)
 def perform(shot: Shot, progress: client.Progress | None = None) -> Take:
     check_shot(shot)  # before a backend is started for it
     return run(client.perform, shot, progress)
+
+
+def hear(soundtrack: Soundtrack, progress: client.Progress | None = None) -> Speech:
+    """A film's sound travels with its pictures, which may show a face, so it is heard here."""
+    films = [name for name in soundtrack.names if suffix_of(name) in FOOTAGE_SUFFIXES]
+    if not (films and uses_box()):
+        return run(client.hear, soundtrack, progress)
+    if not is_available_here():
+        raise AddonError(
+            f"{films[0]} is a video, and its pictures are not sent to the studio box. Export its "
+            "sound as WAV or FLAC, or press Set Up Backend in the add-on's preferences."
+        )
+    progress = progress or ignore_progress
+    with on_this_computer(progress) as backend:
+        return client.hear(backend, soundtrack, progress)
 
 
 def greet(progress: client.Progress | None = None) -> wire.Hello:
@@ -86,7 +102,12 @@ def stop() -> None:
 
 def is_available() -> bool:
     """Whether there is a backend to try."""
-    return uses_box() or _recipe() is not None or _connection_file() is not None
+    return uses_box() or is_available_here()
+
+
+def is_available_here() -> bool:
+    """Whether there is one on this computer."""
+    return _recipe() is not None or _connection_file() is not None
 
 
 def uses_box() -> bool:
@@ -104,7 +125,7 @@ def connected(progress: client.Progress) -> contextlib.AbstractContextManager[tr
     """A backend that has shaken hands, started if need be."""
     if uses_box() and (paired := box.remembered()):
         return _on_box(paired, progress)
-    return _on_this_computer(progress)
+    return on_this_computer(progress)
 
 
 @contextlib.contextmanager
@@ -124,7 +145,8 @@ def _on_box(paired: Box, progress: client.Progress) -> Iterator[Box]:
 
 
 @contextlib.contextmanager
-def _on_this_computer(progress: client.Progress) -> Iterator[transport.Connection]:
+def on_this_computer(progress: client.Progress) -> Iterator[transport.Connection]:
+    """As `connected`, for work that may not go to a box."""
     own = None
     try:
         connection = _running_backend()

@@ -1,7 +1,10 @@
 """Telling footage from other files, and listing a study's."""
 
+import gzip
+import hashlib
 import os
 import re
+import zlib
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +26,10 @@ RECORDING_SUFFIXES = frozenset({
 })  # fmt: skip
 COMPANION_SUFFIXES = frozenset({".json", ".time", ".time_aux", ".dtype", ".bin"})
 # These are not read, but show an eye just as well.
-_OTHER_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dng", ".dcm"})
+_OTHER_SUFFIXES = frozenset({
+    ".heic", ".heif", ".avif", ".jp2", ".jxl", ".exr", ".dng", ".dcm", ".mxf", ".m2ts", ".dv",
+    ".3gp", ".hevc", ".braw", ".r3d",
+})  # fmt: skip
 FOOTAGE_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES | _OTHER_SUFFIXES
 
 VIDEO_HEAD_BYTES = 12
@@ -53,6 +59,23 @@ def holds_video(path: Path) -> bool:
             return suffix_of(path) in VIDEO_SUFFIXES or starts_as_video(file.read(VIDEO_HEAD_BYTES))
     except OSError:
         return False
+
+
+def holds_footage(path: Path) -> bool:
+    """Whether it is a picture or a video of any kind, even one that is gzipped."""
+    if holds_video(path) or suffix_of(path.name.lower().removesuffix(".gz")) in FOOTAGE_SUFFIXES:
+        return True
+    try:
+        with gzip.open(path) as file:
+            return starts_as_video(file.read(VIDEO_HEAD_BYTES))
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
+def opening_digest(path: Path) -> str:
+    """SHA-256 of a file's first megabyte, which shows that whoever names it can read it."""
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(2**20)).hexdigest()
 
 
 def natural_order(name: str) -> tuple[str, str]:

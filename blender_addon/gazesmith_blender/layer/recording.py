@@ -12,6 +12,7 @@ from bpy.types import Object, Scene
 
 from ..blend.objects import object_named, world_matrix
 from ..core.errors import AddonError
+from ..core.footage import holds_video
 from ..protocol.performance import Array, Curve
 from ..rig import geometry
 from ..rig.model import Joint, Rig
@@ -21,6 +22,7 @@ from .request import Request
 _NECK_DEG = (70.0, 45.0, 35.0)  # how far a head yaws, pitches and rolls before the body must turn
 _LAST_FRAME = 1_048_574  # Blender's own limit
 _LINK = "gazesmith_recording"
+_DAMAGE = (KeyError, TypeError, ValueError, AttributeError, OSError)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Link:
 
     path: str
     head: bool = True
-    options: dict[str, Any] = field(default_factory=dict)  # fields of `wire.Recording`
+    options: dict[str, Any] = field(default_factory=dict)  # of `wire.Recording` or `FaceVideo`
     version: int = store.FORMAT_VERSION
 
     def file(self) -> Path:
@@ -52,22 +54,44 @@ def is_imported(layer: store.Layer) -> bool:
     return _LINK in layer.collection
 
 
+def noted_link(character: Object) -> Link | None:
+    """For drawing, which neither looks at the disk nor fails."""
+    try:
+        return _stored_link(character)
+    except (AddonError, *_DAMAGE):
+        return None
+
+
 def link_of(character: Object) -> Link | None:
     """The recording that the character's layer follows, if it was imported."""
+    cure = "Import it again, or remove the layer."
+    try:
+        if (link := _stored_link(character)) is None or link.file().is_file():
+            return link
+    except _DAMAGE as error:
+        raise AddonError(f"The layer's note of its recording is damaged. {cure}") from error
+    raise AddonError(f"The layer follows {link.path}, which is not there. {cure}")
+
+
+def _stored_link(character: Object) -> Link | None:
     layer = store.layer_of(character)
     if not (layer and is_imported(layer)):
         return None
-    cure = "Import it again, or remove the layer."
-    try:
-        stored = json.loads(layer.collection[_LINK])
-        store.check_version(stored["version"])
-        link = Link(**stored)
-        found = link.file().is_file()
-    except (KeyError, TypeError, ValueError, AttributeError, OSError) as error:
-        raise AddonError(f"The layer's note of its recording is damaged. {cure}") from error
-    if not found:
-        raise AddonError(f"The layer follows {link.path}, which is not there. {cure}")
-    return link
+    stored = json.loads(layer.collection[_LINK])
+    store.check_version(stored["version"])
+    return Link(**stored)
+
+
+def with_lens_here(character: Object, scene: Scene) -> Link:
+    """The layer's link, with the current frame as its look into the lens."""
+    link, layer = link_of(character), store.layer_of(character)
+    if not (link and layer and holds_video(link.file())):
+        raise AddonError(f'"{character.name}" follows no face video. Import one first.')
+    first, last = layer.read().frames
+    if not first <= scene.frame_current <= last:
+        raise AddonError(f"The video plays from frame {first} to {last}. Go to one of those.")
+    lens_s = (scene.frame_current - first) * scene.render.fps_base / scene.render.fps
+    return replace(link, options=link.options | {"lens_s": lens_s})
 
 
 def remember(layer: store.Layer, link: Link | None) -> None:

@@ -94,6 +94,35 @@ class Recording:
 
 
 @dataclass(frozen=True)
+class FaceVideo:
+    """A video on the backend's own computer. A studio box takes none."""
+
+    path: str  # absolute
+    digest: str  # SHA-256 of its first 2**20 bytes, in hex, to show that the client can read it
+    # As for `gazesmith.read_gaze`.
+    face: int | None = None
+    lens_s: float | None = None
+    mirrored: bool = False
+
+
+@dataclass(frozen=True)
+class Face:
+    """One of several in a video."""
+
+    number: int
+    description: str
+    portrait: Array = dataclasses.field(repr=False)  # (H, W, 3): RGB, from 0 to 255
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """A face video's gaze CSV, or, if it shows several faces and none was chosen, those faces."""
+
+    recording: Recording | None = None
+    faces: tuple[Face, ...] = ()
+
+
+@dataclass(frozen=True)
 class ProfileRequest:
     """Recordings of one person."""
 
@@ -221,6 +250,7 @@ class JobStatus:
     anonymized: Anonymized | None = None
     curve: Curve | None = None
     speech: Speech | None = None
+    tracked: Tracked | None = None
     color: str = ""  # as for `gazesmith eye make`
 
 

@@ -23,6 +23,7 @@ from . import (
     direction,
     export,
     eyes,
+    faces,
     life,
     notes,
     panels,
@@ -45,6 +46,7 @@ _MODULES = (
     notes,
     dialogue,
     crowd,
+    faces,
     recording,
     rig_tools,
     export,
@@ -135,4 +137,5 @@ def unregister() -> None:
     tasks.cancel_task()
     activity.task = None
     eyes.gallery.close()
+    faces.question.close()
     _undo.close()

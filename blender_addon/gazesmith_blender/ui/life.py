@@ -10,13 +10,14 @@ from bpy.types import Context, Object
 from .. import api
 from ..blend.objects import object_named
 from ..connection import recordings, session
+from ..core.footage import holds_video
 from ..layer.bake import bake_steps
 from ..layer.job import PROBING_SHARE, Job
 from ..layer.recording import Link, link_of
 from ..protocol.performance import Curve
 from . import backend, rig_tools
 from .subject import CharacterOperator, OnCharacter
-from .tasks import Steps, TaskOperator, in_slices, in_thread
+from .tasks import Steps, TaskOperator, in_slices
 
 _SLICE_S = 0.03
 _SAMPLING_SHARE = 0.6
@@ -42,10 +43,10 @@ def life_steps(character: Object) -> Steps[str]:
 
 def read_steps(link: Link) -> Steps[Curve]:
     path = link.file()
-    return in_thread(
-        lambda report: recordings.read_recording(path, link.options, lambda _: report(0.0)),
-        (0.0, "Reading the recording"),
-    )
+    read = partial(recordings.read_recording, path, link.options)
+    if holds_video(path):
+        return backend.ask(read, "Tracking the face")
+    return backend.ask(read, "Reading the recording", 0.0, 0.0)
 
 
 def perform_steps(character: Object, curve: Curve | None, link: Link | None) -> Steps[str]:

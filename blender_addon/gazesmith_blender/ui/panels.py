@@ -8,7 +8,7 @@ from ..core.errors import AddonError
 from ..eyeballs.store import fitted_to, has_traces
 from ..layer import freshness
 from ..protocol.validation import MAX_SEED
-from . import backend, crowd, dialogue, direction, notes, rig_tools, widgets
+from . import backend, crowd, dialogue, direction, notes, recording, rig_tools, widgets
 from .eyes import EyeChoices, gallery
 from .subject import shown_character
 from .tasks import activity
@@ -102,6 +102,13 @@ class GAZESMITH_PT_dialogue(_Section, Panel):
 
     def draw_for(self, layout: UILayout, context: Context, character: Object) -> None:
         dialogue.draw(layout, context)
+
+
+class GAZESMITH_PT_recording(_Section, Panel):
+    bl_label = "Face Video or Recording"
+
+    def draw_for(self, layout: UILayout, context: Context, character: Object) -> None:
+        recording.draw(layout, context, character)
 
 
 class GAZESMITH_PT_amounts(_Section, Panel):

@@ -52,7 +52,7 @@ class Preferences(AddonPreferences):
     use_box: BoolProperty(
         name="Use a Studio Box",
         description="Run the models on a computer on your network. "
-        "Shots, profiles, recordings and pictures are sent to it, encrypted",
+        "Shots, profiles, recordings and pictures are sent to it, encrypted. Face videos are not",
         update=lambda self, context: _switch(),
     )
 
@@ -62,8 +62,12 @@ class Preferences(AddonPreferences):
         backend.draw_fallback(layout, context)
         if set_up.note and not self.use_box:
             widgets.paragraph(layout, context, set_up.note, "INFO")
-        if not (self.use_box or self.backend_path):
+        if not self.backend_path:
+            if self.use_box:
+                text = "Only face videos need a backend here: they are never sent to the box."
+                widgets.paragraph(layout, context, text, "INFO")
             backend.draw_set_up(layout, context)
+            backend.draw_add_faces(layout, context)
             layout.row().prop(self, "torch_build", expand=True)
         else:
             widgets.last_error(layout, context, BACKEND)

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,6 +30,7 @@ from gazesmith.motion.plan.style import style_names
 from gazesmith.shots.animate import GazeFile, SceneShot, choose, dialogue_of
 from gazesmith.shots.batch.folder import LOGS
 from gazesmith.shots.batch.recipe import digest_curve
+from gazesmith.shots.scenes import Report
 from gazesmith.shots.scenes.job import (
     EYE_DIALS,
     LAST_FRAME,
@@ -41,8 +42,9 @@ from gazesmith.shots.scenes.job import (
     Trim,
     View,
 )
+from gazesmith_blender.core.footage import holds_video
 from gazesmith_blender.protocol.dialogue import MAX_SPEAKERS
-from gazesmith_blender.protocol.validation import MAX_SEED
+from gazesmith_blender.protocol.validation import MAX_SEED, MAX_SPAN_S
 
 FORMAT_VERSION = 1
 MAX_BYTES = 4 << 20
@@ -53,6 +55,7 @@ SCENE_KINDS = ("blend", "glb", "fbx")
 OUTPUT_KINDS = (*SCENE_KINDS, "frames", "mp4")
 SWEEPS = ("profile", "style", "seed", "eyes")
 READING = ("columns", "screen_px", "screen_mm", "distance_mm", "fov_deg", "sample_rate")
+FILMING = ("face", "lens", "mirrored")
 
 _TOP_KEYS = ("version", "output", "defaults", "shot")
 _MOST_TOLD = 50
@@ -126,6 +129,8 @@ _OPTIONAL = {
     "distance_mm": _POSITIVE,
     "fov_deg": _SIZE,
     "sample_rate": _POSITIVE,
+    "face": whole(1, 1000),
+    "lens": number(0, MAX_SPAN_S),
     "camera": _TEXT,
     "engine": one_of([*map(str, Engine)]),
     "size": several(*[whole(*SIZES_PX)] * 2, form="[width, height]"),
@@ -138,6 +143,7 @@ KEYS: dict[str, tuple[Rule, Any]] = {
     "outputs": (_some(one_of(OUTPUT_KINDS)), ("blend",)),
     **{key: (_optional(rule), None) for key, rule in _OPTIONAL.items()},
     "head": (_HEAD, True),
+    "mirrored": (_FLAG, False),
     "procedural_iris": (_FLAG, False),
     "subframes": (_FLAG, False),
     "bake": (_FLAG, False),
@@ -205,19 +211,21 @@ class Mistakes:
             raise GazesmithError("\n".join([heading, *lines[:_MOST_TOLD], *rest]))
 
 
-def read_job(path: Path, output: Path | None = None) -> Job:
+def read_job(
+    path: Path, output: Path | None = None, report: Report = lambda label, done: None
+) -> Job:
     """`output` replaces the job's own folder. Every path in the result is absolute."""
-    return _Reader(path).read(output)
+    return _Reader(path, report).read(output)
 
 
 class _Reader:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, report: Report) -> None:
+        self.path, self.report = path, report
         self.mistakes = Mistakes(path)
         self.names: set[str] = set()
         # Many shots may share a file, which is then read once.
         self.choose = cache(self._choose)
-        self.digest_curve = cache(lambda recording: digest_curve(recording.read()))
+        self.follow = cache(self._follow)
 
     def read(self, output: Path | None) -> Job:
         document = parse_toml(
@@ -275,7 +283,7 @@ class _Reader:
             "eyes": (settings["eyes"] is not None, ("procedural_iris", "light_eyes", *EYE_DIALS)),
             '"glb" or "fbx" in outputs': (_exports(settings), ("clips",)),
             "clips": (settings["clips"], ("loop",)),
-            "gaze": (settings["gaze"], READING),
+            "gaze": (settings["gaze"], (*READING, *FILMING)),
             "dialogue": (settings["dialogue"], ("speakers",)),
             '"frames" or "mp4" in outputs': (_renders(settings), vars(View())),
         }
@@ -294,8 +302,8 @@ class _Reader:
         recording, curve_digest = None, None
         if settings["gaze"]:
             with self.mistakes.caught(place):
-                recording = _recording(self._locate(settings["gaze"]), settings)
-                curve_digest = self.digest_curve(recording)
+                named = _recording(self._locate(settings["gaze"]), settings)
+                recording, curve_digest = self.follow(named)
         view = View(*(settings[key] for key in vars(View()))) if _renders(settings) else View()
         swept = _swept(settings)
         for values in itertools.product(*(settings[key] for key in swept)):
@@ -310,6 +318,12 @@ class _Reader:
                 curve_digest,
                 *(settings[key] for key in ("outputs", "time_limit_s", "retries")),
             )
+
+    def _follow(self, recording: GazeFile) -> tuple[GazeFile, str]:
+        """With its curve's digest. A video's curve goes along, so that no worker tracks it."""
+        curve = recording.read(self.report)
+        kept = curve if holds_video(recording.path) else None
+        return replace(recording, curve=kept), digest_curve(curve)
 
     def _scene(self, given: str | None, place: str) -> Path:
         if given is None:
@@ -384,13 +398,14 @@ class _Reader:
 
 
 def _recording(path: Path, settings: dict[str, Any]) -> GazeFile:
+    from gazesmith.capture.recording import Filming
     from gazesmith.gaze.screen import Screen
     from gazesmith.gaze.source import Options
 
     columns, *screen, sample_rate = (settings[key] for key in READING)
-    return GazeFile(
-        path, Options(columns or "", Screen(*screen), sample_rate), settings["head"] is not False
-    )
+    options = Options(columns or "", Screen(*screen), sample_rate)
+    filming = Filming(*(settings[key] for key in FILMING))
+    return GazeFile(path, options, settings["head"] is not False, filming)
 
 
 def _exports(settings: dict[str, Any]) -> bool:
