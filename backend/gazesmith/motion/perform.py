@@ -13,10 +13,11 @@ from gazesmith.motion.body.lids import close_lids, follow_gaze
 from gazesmith.motion.body.pupils import pupil_mm
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
-from gazesmith.motion.plan.blinks import plan_blinks
+from gazesmith.motion.plan.blinks import own_blinks, plan_blinks
 from gazesmith.motion.plan.notes import directed
 from gazesmith.motion.plan.saccades import plan_saccades
 from gazesmith.motion.plan.style import Style
+from gazesmith.motion.profile.at_ease import AtEase
 from gazesmith.motion.profile.store import Profile
 from gazesmith.motion.tether import tether
 from gazesmith_blender.protocol.performance import SIGNALS, Event
@@ -63,8 +64,8 @@ def perform(
 
     models, chance, habits = load_models(device), Chance(int(seed)), profile.habits
     intent = directed(intent, style, chance)
-    plan = plan_saccades(intent, style, habits, chance)
-    blinks = plan_blinks(intent, style, habits, chance, plan.events)
+    plan = plan_saccades(intent, style, habits, chance, profile.at_ease)
+    blinks = plan_blinks(intent, style, habits, chance, plan.events, profile.at_ease)
     time_s, condition = plan.time_s, condition_of(models, profile)
     saccades = time_s, plan.saccade_time_s, plan.saccade_step_deg
     saccades_deg, drift_deg = synthesize(models, condition, *saccades, chance, signal, progress)
@@ -78,7 +79,8 @@ def perform(
     head = turn_head(intent, plan, profile, chance)
     gaze_deg = head.gaze_deg(sight_deg, intent, plan)
     split_deg = micro * split_drift_deg(intent, habits, chance, time_s)
-    closure, blinks = close_lids(intent, blinks, style.blinks, time_s)
+    blinking = own_blinks(style.blinks, AtEase.of(habits, profile.at_ease))
+    closure, blinks = close_lids(intent, blinks, blinking, time_s)
     channels = {
         **closure,
         "pupil_mm": pupil_mm(intent, chance, time_s),

@@ -95,8 +95,8 @@ def test_short_recordings_are_refused_alone_and_count_together(recordings):
 
 
 def test_what_is_not_a_recording_is_refused():
-    with pytest.raises(GazesmithError, match="24 samples a second"):
-        fit_profile(still(60))
+    with pytest.raises(GazesmithError, match="20 samples a second"):
+        fit_profile(GazeTrack(np.arange(1200) / 20, np.zeros((1200, 2))))
     with pytest.raises(GazesmithError, match="keyed curve"):
         fit_profile(GazeTrack(np.arange(20000) / 1000, np.zeros((20000, 2))))
 
@@ -137,7 +137,7 @@ def test_a_cut_off_or_newer_profile_is_refused(document):
     with pytest.raises(GazesmithError, match="damaged"):
         parse_profile(json.dumps(document)[:500], "actor.json")
     with pytest.raises(GazesmithError, match="Update Gazesmith"):
-        parse_profile(json.dumps(document | {"version": 2}), "actor.json")
+        parse_profile(json.dumps(document | {"version": 3}), "actor.json")
 
 
 @pytest.mark.slow

@@ -11,8 +11,7 @@ from scipy.special import betainc
 
 from gazesmith.gaze.track import Array, samples_in
 from gazesmith.motion.chance import Chance
-from gazesmith.motion.plan.style import among_readers
-from gazesmith.motion.profile.habits import TYPICAL, Habits
+from gazesmith.motion.profile.habits import TYPICAL, Habits, among_readers
 from gazesmith_blender.protocol.performance import Event
 
 GESTURES = ("nod", "beat")

@@ -1,14 +1,12 @@
 """Lids: the shape of a blink, recorded lids, and how lids follow gaze."""
 
-import json
 from collections.abc import Iterable
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from gazesmith.core.text import read_text
 from gazesmith.gaze.track import RATE_HZ, Array, interpolate, runs
-from gazesmith.motion.assets import models_folder
+from gazesmith.motion.blink_shape import blink_shape
 from gazesmith.motion.intent import Intent, event_id
 from gazesmith.motion.plan.blinks import blink_span_s, overlaps
 from gazesmith.motion.plan.style import Blinks
@@ -18,7 +16,6 @@ EACH_LID = ("left_blink", "right_blink")  # channels, where the lids were record
 LID_TURNS = ("upper_lid_deg", "lower_lid_deg")  # channels, of how far the lids follow gaze
 FOLLOW_GAINS = (0.9, 0.35)
 FOLLOW_SMOOTHING_S = 0.012
-SHUT_SHARE = 0.08  # of a blink, during which the lids rest together
 QUICKEST_S = (0.06, 0.15)  # in which a recorded lid may shut, and open
 
 
@@ -45,18 +42,13 @@ def follow_gaze(intent: Intent, height_deg: Array, time_s: Array) -> dict[str, A
 
 def blink_curve(events: Iterable[Event], style: Blinks, time_s: Array) -> Array:
     """From 0, open, to 1, shut."""
-    shape = json.loads(read_text(models_folder() / "blink.json", 1 << 16, "a blink shape"))
-    closing, opening = shape["closing"], shape["opening"]
+    shape = blink_shape()
     closure = np.zeros(len(time_s))
     for blink in events:
         start_s, stop_s = blink_span_s(blink, style)
-        shut_s = start_s + (1 - SHUT_SHARE) * (blink.time_s - start_s)
-        parting_s = blink.time_s + SHUT_SHARE * (stop_s - blink.time_s)
-        knots_s = np.append(
-            np.linspace(start_s, shut_s, len(closing)), np.linspace(parting_s, stop_s, len(opening))
-        )
         during = slice(*np.searchsorted(time_s, (start_s, stop_s)))
-        curve = blink.closure * np.interp(time_s[during], knots_s, closing + opening)
+        phases = np.interp(time_s[during], (start_s, blink.time_s, stop_s), (-1, 0, 1))
+        curve = blink.closure * shape(phases)
         closure[during] = np.maximum(closure[during], curve)
     return closure
 

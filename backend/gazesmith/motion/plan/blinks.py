@@ -9,9 +9,10 @@ import numpy as np
 from gazesmith.gaze.track import Array, Indices
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent, event_id
-from gazesmith.motion.plan.manner import Manner, Span, manners, within
-from gazesmith.motion.plan.style import Blinks, Style, among_readers
-from gazesmith.motion.profile.habits import TYPICAL, Habits
+from gazesmith.motion.plan.manner import Span, manners, within
+from gazesmith.motion.plan.style import Blinks, Style
+from gazesmith.motion.profile.at_ease import UNSEEN, AtEase, Seen
+from gazesmith.motion.profile.habits import Habits
 from gazesmith_blender.protocol.performance import Event
 
 APART_S = 0.5  # between two blinks of our own
@@ -23,28 +24,44 @@ PARTIAL_CLOSURE = (0.55, 0.85)
 
 
 def plan_blinks(
-    intent: Intent, style: Style, habits: Habits, chance: Chance, saccades: Iterable[Event]
+    intent: Intent,
+    style: Style,
+    habits: Habits,
+    chance: Chance,
+    saccades: Iterable[Event],
+    seen: Seen = UNSEEN,
 ) -> list[Event]:
     """The animator's blinks, cued ones, those that large shifts evoke, and the spontaneous ones."""
-    slow = among_readers(habits.blink_gap_s, TYPICAL.blink_gap_s, (0.8, 1.3))
-    often = among_readers(habits.blink_rate_per_min, TYPICAL.blink_rate_per_min)
+    person = AtEase.of(habits, seen)
     shifts = _shifts(intent, saccades)
     wanted = [event for event in intent.added if event.kind == "blink"]
     added, cued, evoked, spontaneous = [], [], [], []
     for manner, spans in manners(intent, style, chance).items():
-        usual_s = (manner.style.blinks.close_s + manner.style.blinks.open_s) * slow
+        theirs = own_blinks(manner.style.blinks, person)
+        usual_s, mood = theirs.close_s + theirs.open_s, manner.blinks
         added += _during(spans, wanted, usual_s)
         cued += _during(spans, intent.cues.events, usual_s)
-        evoked += _during(spans, _evoked(intent, manner, chance, shifts, usual_s), usual_s)
-        spontaneous += _during(spans, _spontaneous(intent, manner, often, chance, usual_s), usual_s)
+        evoked += _during(spans, _evoked(intent, theirs, mood, chance, shifts), usual_s)
+        spontaneous += _during(spans, _spontaneous(intent, theirs, mood, chance), usual_s)
     # Removed blinks still hold their places, or deleting one could let another through.
     own = _spaced(evoked + spontaneous, added + cued)
     own += [cue for cue in cued if _spaced([cue], added)]
     if fps := intent.fps:  # a blink that shuts between two frames is never seen to shut
         own = [replace(blink, time_s=round(blink.time_s * fps) / fps) for blink in own]
-    own = _allowed(own, intent, style.blinks)
+    own = _allowed(own, intent, own_blinks(style.blinks, person))
     # One that shuts outside the shot has no marker to delete, so none of it may show.
     return added + intent.in_shot(own)
+
+
+def own_blinks(style: Blinks, person: AtEase) -> Blinks:
+    """A style's blinks, as this person makes them."""
+    return replace(
+        style,
+        per_minute=style.per_minute * person.times("blinks_per_min"),
+        close_s=style.close_s * person.times("close_s"),
+        open_s=style.open_s * person.times("open_s"),
+        partial=min(style.partial * person.times("partial"), 1),
+    )
 
 
 def blink_span_s(blink: Event, style: Blinks) -> tuple[float, float]:
@@ -75,44 +92,43 @@ def _shifts(intent: Intent, saccades: Iterable[Event]) -> Array:
 
 
 def _evoked(
-    intent: Intent, manner: Manner, chance: Chance, shifts: Array, usual_s: float
+    intent: Intent, style: Blinks, mood: float, chance: Chance, shifts: Array
 ) -> list[Event]:
-    style, (shift_s, size_deg) = manner.style.blinks, shifts
+    shift_s, size_deg = shifts
     keys = np.round(shift_s * 8).astype(np.int64)
     odds = np.interp(size_deg, EVOKING_DEG, (0, style.on_shifts))
     with_head = np.interp(size_deg, *EVOKED_WITH_HEAD) * intent.dial("head", shift_s, 0.0)
     odds = np.maximum(odds, with_head) * intent.dial("blinks", shift_s)
     purpose = "evoked blink"
-    kept = chance.uniform(purpose, keys) < manner.blinks * odds
-    return _drawn(chance, purpose, keys[kept], shift_s[kept] + 0.03, usual_s, style.partial / 2)
+    kept = chance.uniform(purpose, keys) < mood * odds
+    return _drawn(chance, purpose, keys[kept], shift_s[kept] + 0.03, style, style.partial / 2)
 
 
-def _spontaneous(
-    intent: Intent, manner: Manner, often: float, chance: Chance, usual_s: float
-) -> list[Event]:
+def _spontaneous(intent: Intent, style: Blinks, mood: float, chance: Chance) -> list[Event]:
     """Each whole unit of the amount has its own stream, so turning it up only adds blinks.
 
     A cued blink stands in for the one that was due around it, which keeps the style's rate.
     """
-    style, cued_s = manner.style.blinks, [blink.time_s for blink in intent.cues.events]
-    rate_hz = style.per_minute * often / 60 / (1 - SKIPPED_SHARE)
+    cued_s = [blink.time_s for blink in intent.cues.events]
+    rate_hz = style.per_minute / 60 / (1 - SKIPPED_SHARE)
     blinks = []
     for stream in range(4):
         purpose = f"blink {stream}"
         slots, time_s = chance.moments(purpose, rate_hz, intent.time_s[0], intent.time_s[-1])
-        amount = manner.blinks * intent.dial("blinks", time_s)
+        amount = mood * intent.dial("blinks", time_s)
         share = np.clip(amount - stream, 0, 1) * (1 - SKIPPED_SHARE)
         kept = chance.uniform(f"{purpose} skip", slots) < share
         if stream == 0:
             kept &= ~np.isin(slots, np.floor(np.multiply(cued_s, rate_hz)))
-        blinks += _drawn(chance, purpose, slots[kept], time_s[kept], usual_s, style.partial)
+        blinks += _drawn(chance, purpose, slots[kept], time_s[kept], style, style.partial)
     return blinks
 
 
 def _drawn(
-    chance: Chance, purpose: str, keys: Indices, time_s: Array, usual_s: float, partial: float
+    chance: Chance, purpose: str, keys: Indices, time_s: Array, style: Blinks, partial: float
 ) -> list[Event]:
     """Blinks at these times, each with a length and a depth of its own."""
+    usual_s = style.close_s + style.open_s
     duration_s = usual_s * np.exp(0.12 * chance.normal(f"{purpose} length", keys).clip(-2, 2))
     depth = np.interp(chance.uniform(f"{purpose} depth", keys), (0, 1), PARTIAL_CLOSURE)
     closure = np.where(chance.uniform(f"{purpose} partial", keys) < partial, depth, 1.0)

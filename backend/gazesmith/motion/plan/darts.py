@@ -12,8 +12,8 @@ from gazesmith.gaze.track import Array, Indices, Mask, interpolate
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent, event_id, span_s
 from gazesmith.motion.plan.manner import Manner, Span, between, manners
-from gazesmith.motion.plan.style import Glances, Style, among_readers
-from gazesmith.motion.profile.habits import TYPICAL, Habits
+from gazesmith.motion.plan.style import Glances, Style
+from gazesmith.motion.profile.at_ease import AtEase
 from gazesmith_blender.protocol.performance import Event
 
 SHORTEST_STAY_S = 0.18
@@ -45,7 +45,7 @@ class Dart:
 def plan_darts(
     intent: Intent,
     style: Style,
-    habits: Habits,
+    person: AtEase,
     chance: Chance,
     grid_s: Array,
     line_deg: Array,
@@ -65,7 +65,7 @@ def plan_darts(
         + intent.banned("dart")
         + _settled(intent, chance)
     )
-    often = among_readers(habits.dart_rate_per_min, TYPICAL.dart_rate_per_min)
+    often = person.times("darts_per_min")
     large: list[Dart] = []
     small: list[Dart] = []
     for manner, spans in manners(intent, style, chance).items():

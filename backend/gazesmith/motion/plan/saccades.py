@@ -15,6 +15,7 @@ from gazesmith.motion.plan.darts import dart_events, plan_darts
 from gazesmith.motion.plan.eyeline import EyeLine, read_eye_line, read_measured_line
 from gazesmith.motion.plan.manner import between, within
 from gazesmith.motion.plan.style import Style
+from gazesmith.motion.profile.at_ease import UNSEEN, AtEase, Seen
 from gazesmith.motion.profile.habits import Habits
 from gazesmith_blender.protocol.performance import Event
 
@@ -80,7 +81,9 @@ class _Saccades:
         return True
 
 
-def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) -> Plan:
+def plan_saccades(
+    intent: Intent, style: Style, habits: Habits, chance: Chance, seen: Seen = UNSEEN
+) -> Plan:
     """Shifts, darts, catch-up saccades and microsaccades. The earlier of these keeps its time."""
     grid_s = _grid_s(intent)
     chooses = intent.idle and (style.idle.per_minute > 0 or intent.partner_deg is not None)
@@ -103,7 +106,7 @@ def plan_saccades(intent: Intent, style: Style, habits: Habits, chance: Chance) 
         events.append(_saccade_event("shift", round(time_s, 4), step_deg))
 
     keyed_s = np.empty(0) if chooses else line.shift_time_s
-    darts = plan_darts(intent, style, habits, chance, grid_s, line_deg, keyed_s)
+    darts = plan_darts(intent, style, AtEase.of(habits, seen), chance, grid_s, line_deg, keyed_s)
     for dart in darts:
         saccades.add(dart.start_s, dart.offset_deg, PAUSE_S, dart.scans)
     for dart in darts:

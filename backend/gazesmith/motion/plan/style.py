@@ -1,6 +1,5 @@
 """Styles: TOML files that say how often a character darts and blinks, and how much."""
 
-import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,15 +48,6 @@ class Style(Section):
     asides: Glances = Glances()  # rarer, larger and longer than darts
     idle: Glances = Glances()  # in place of asides, when there are no keys and no partner
     blinks: Blinks = Blinks()
-
-
-def among_readers(own: float, typical: float, bounds: tuple[float, float] = (0.6, 1.6)) -> float:
-    """The factor by which a person's habit scales a style's rate or duration.
-
-    Darts and blinks depend on the task, and a profile is measured while reading, so only the
-    person's place among readers counts.
-    """
-    return min(max(math.sqrt(own / typical), bounds[0]), bounds[1])
 
 
 def style_names() -> list[str]:

@@ -7,7 +7,9 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.gaze.track import Array
 from gazesmith.motion.model.signature import mix_signatures
+from gazesmith.motion.profile.at_ease import BOUNDS, AtEase
 from gazesmith.motion.profile.habits import Habits
 from gazesmith.motion.profile.store import KEPT_SAMPLES, LEARNABLE, Profile, load_profile
 
@@ -65,4 +67,15 @@ def blend_profiles(
         signature=mix_signatures(np.array(signatures), shares),
         sources=sources,
         head_share=float(shares @ [part.head_share for part in parts]),
+        at_ease=_mixed_at_ease(parts, shares),
     )
+
+
+def _mixed_at_ease(parts: list[Profile], shares: Array) -> dict[str, float]:
+    """Each figure that was measured in any of them."""
+    people = [AtEase.of(part.habits, part.at_ease) for part in parts]
+    names = (name for name in BOUNDS if any(name in part.at_ease for part in parts))
+    return {
+        name: float(np.clip(shares @ [getattr(each, name) for each in people], *BOUNDS[name]))
+        for name in names
+    }

@@ -10,9 +10,10 @@ import numpy as np
 from gazesmith.capture.recording import read_gaze
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.plausible import screened
-from gazesmith.gaze.signals import EYES
+from gazesmith.gaze.signals import EYES, FACE_VIDEO
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack
 from gazesmith.gaze.velocity import usable_velocity
+from gazesmith.motion.profile.at_ease import measure_at_ease
 from gazesmith.motion.profile.habits import (
     RATE_BIAS,
     RATES_HZ,
@@ -22,11 +23,11 @@ from gazesmith.motion.profile.habits import (
     seen_s,
     shown_habits,
 )
-from gazesmith.motion.profile.head import measure_head_share
+from gazesmith.motion.profile.head import FEWEST_SHIFTS, measure_head_share
 from gazesmith.motion.profile.store import KEPT_SAMPLES, LEARNABLE, Profile
 
 LEAST_USABLE_S, MOST_USED_S = 15.0, 600.0
-LOWEST_RATE_HZ = 25.0
+LOWEST_RATE_HZ, LOWEST_VIDEO_HZ = 24.0, 15.0  # a phone slows down in poor light
 RATE_SLACK = 0.98
 LONGEST_RECORDING_S = 4 * 3600.0
 MOST_DRIFT_DEG_S = 2.0  # more is the eyes making up for a moving head, or following something
@@ -47,6 +48,12 @@ UNSEEN = {
     "microsaccade_deg": "microsaccades",
     "blink_rate_per_min": "blinks",
     "dart_rate_per_min": "darts",
+}
+AT_EASE = {
+    "darts_per_min": "{darts_per_min:.0f} darts a minute",
+    "blinks_per_min": "{blinks_per_min:.0f} blinks a minute",
+    "close_s": "lids that shut in {close_s:.2f} s and open in {open_s:.2f} s",
+    "partial": "{partial:.0%} of blinks partial",
 }
 
 TrackOrFile = GazeTrack | str | os.PathLike[str]
@@ -88,11 +95,12 @@ class _Movement:
 def fit_profile(
     recordings: TrackOrFile | Iterable[TrackOrFile], *, device: str = "auto"
 ) -> Profile:
-    """Learn one person's way of moving from one or more recordings: tracks, or their files.
+    """Learn one person's way of moving from one or more recordings: tracks, files or videos.
 
-    They must be at 25 Hz or more, and hold 15 s in all once blinks and gaps are left out. From
+    They must be at 24 Hz or more, and hold 15 s in all once blinks and gaps are left out. From
     240 Hz everything is learnt, from 55 Hz most habits and a part of the identity, and below that
-    only how they blink and dart. The profile's `description` says which.
+    only how they blink and dart. A face video gives those, the blink's shape and the head's share,
+    and no more at any rate. The profile's `description` says which.
     """
     if isinstance(recordings, GazeTrack | str | os.PathLike):
         recordings = [recordings]
@@ -100,6 +108,7 @@ def fit_profile(
     eyes = [_one_eye(track) for track in tracks]
     in_all_s = sum(map(seen_s, tracks))
     _check_enough(eyes, in_all_s)
+    at_ease = measure_at_ease(tracks)
     found = _best_movement(eyes)
     velocity_deg_s = found.velocity_deg_s(round(MOST_USED_S * RATE_HZ))
     shown = shown_habits(velocity_deg_s, tracks)
@@ -116,14 +125,15 @@ def fit_profile(
     # A digest stands for the file of a track that is in none, when the profile is saved.
     sources = tuple(t.file or hashlib.sha256(t.gaze_deg.tobytes()).hexdigest() for t in tracks)
     profile = Profile(habits, np.empty(0), "", velocity_deg_s, description, learnt, sources=sources)
-    return _with_identity(_with_head(profile, tracks), found, device)
+    return _with_identity(_with_head(_with_ease(profile, at_ease), tracks), found, device)
 
 
 def check_recording(track: GazeTrack, name: str) -> None:
-    if track.rate_hz < LOWEST_RATE_HZ * RATE_SLACK:
+    lowest_hz = LOWEST_VIDEO_HZ if track.source == FACE_VIDEO else LOWEST_RATE_HZ
+    if track.rate_hz < lowest_hz * RATE_SLACK:
         raise GazesmithError(
             f"{name} has {track.rate_hz:.3g} samples a second, and a profile needs "
-            f"{LOWEST_RATE_HZ:g}. Check that its times are in seconds, or use a faster tracker."
+            f"{lowest_hz:g}. Check that its times are in seconds, or use a faster tracker."
         )
     if len(track.time_s) / track.rate_hz > LONGEST_RECORDING_S:
         raise GazesmithError(f"{name} is over the limit of four hours. Ten minutes are plenty.")
@@ -137,6 +147,8 @@ def _checked(recording: TrackOrFile) -> GazeTrack:
 
 def _one_eye(track: GazeTrack) -> GazeTrack:
     """The eye that was seen most, as the models learnt from one, unless it alone is too noisy."""
+    if track.source == FACE_VIDEO:
+        return track
     eyes = [
         GazeTrack(track.time_s, np.column_stack([track.columns[name] for name in names]))
         for names in ((f"{side}x_deg", f"{side}y_deg") for side in EYES)
@@ -170,8 +182,10 @@ def _check_enough(eyes: list[GazeTrack], in_all_s: float) -> None:
 def _best_movement(eyes: list[GazeTrack]) -> _Movement:
     """At the best grade of which there is enough."""
     short_s = 0.0
+    # However fast and smooth, the fine movement in a face video is the landmark model's own.
+    tracked = [eye for eye in eyes if eye.source != FACE_VIDEO]
     for grade in GRADES:
-        fast = (eye for eye in eyes if eye.rate_hz >= grade.rate_hz * RATE_SLACK)
+        fast = (eye for eye in tracked if eye.rate_hz >= grade.rate_hz * RATE_SLACK)
         used = [eye for eye in fast if _noise_deg(eye) <= grade.noise_deg]
         parts = [usable_velocity(eye) for eye in used]
         usable_s = sum(map(len, parts)) / RATE_HZ
@@ -205,9 +219,20 @@ def _as_at_full_rate(measured: Habits, learnt: tuple[str, ...], found: _Movement
     return Habits(**figures)
 
 
+def _with_ease(profile: Profile, at_ease: dict[str, float]) -> Profile:
+    phrases = [phrase.format(**at_ease) for name, phrase in AT_EASE.items() if name in at_ease]
+    if not phrases:
+        return profile
+    description = f"{profile.description}. It has {_listed(phrases)}"
+    return replace(profile, at_ease=at_ease, description=description)
+
+
 def _with_head(profile: Profile, tracks: list[GazeTrack]) -> Profile:
     if (share := measure_head_share(tracks)) is None:
-        return profile
+        if all(track.source != FACE_VIDEO for track in tracks):
+            return profile
+        lacking = f"The head's share is not learnt: that takes {FEWEST_SHIFTS} large looks aside"
+        return replace(profile, description=f"{profile.description}. {lacking}")
     description = f"{profile.description}. The head takes {share:.0%} of a 40° shift"
     return replace(profile, head_share=share, description=description)
 
@@ -263,6 +288,8 @@ def _listed(words: list[str]) -> str:
 
 def _limit(found: _Movement) -> str:
     """Why no more was learnt."""
+    if all(eye.source == FACE_VIDEO for eye in found.eyes):
+        return "a video shows no saccade's speed, drift or identity, which need an eye tracker"
     if found.short_s:
         return f"more takes {LEAST_USABLE_S:g} s of fast, clean gaze, and has {found.short_s:.1f}"
     rate_hz, least_deg = max(eye.rate_hz for eye in found.eyes), min(map(_noise_deg, found.eyes))

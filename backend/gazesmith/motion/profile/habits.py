@@ -61,6 +61,15 @@ class Habits:
 TYPICAL = Habits()
 
 
+def among_readers(own: float, typical: float, bounds: tuple[float, float] = (0.6, 1.6)) -> float:
+    """The factor by which a person's habit scales a style's rate or duration.
+
+    Darts and blinks depend on the task, and a profile is measured while reading, so only the
+    person's place among readers counts.
+    """
+    return min(max(math.sqrt(own / typical), bounds[0]), bounds[1])
+
+
 def habit_scores(habits: Habits) -> Array:
     """In deviations from the typical, held inside the range that the network learnt from."""
     scores = [

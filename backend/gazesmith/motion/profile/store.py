@@ -18,12 +18,13 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.core.text import read_text
 from gazesmith.gaze.track import Array
 from gazesmith.motion.assets import models_folder, shipped_names
+from gazesmith.motion.profile.at_ease import BOUNDS
 from gazesmith.motion.profile.habits import Habits
 from gazesmith.motion.profile.head import HEAD_SHARES, TYPICAL_HEAD_SHARE
 from gazesmith_blender.core.outputs import Run
 
 FORMAT = "gazesmith-profile"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds `at_ease`. Without that, version 1 is written.
 DEFAULT_PERSONA = "steady"
 MAX_BYTES = 1 << 21
 KEPT_SAMPLES = 60_000
@@ -45,6 +46,7 @@ class Profile:
     signature: Array = field(default_factory=lambda: np.empty(0))  # if empty, made when needed
     sources: tuple[Path | str, ...] = ()  # its files, or digests of tracks in none; never stored
     head_share: float = TYPICAL_HEAD_SHARE  # the part of a 40° shift that the head takes
+    at_ease: dict[str, float] = field(default_factory=dict)  # the measured fields of `AtEase`
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the profile as JSON that only its owner can read.
@@ -59,7 +61,7 @@ def profile_to_json(profile: Profile) -> str:
     units = np.round(profile.velocity_deg_s / VELOCITY_UNIT_DEG_S).clip(-32767, 32767)
     document = {
         "format": FORMAT,
-        "version": FORMAT_VERSION,
+        "version": 1,
         "description": profile.description,
         "habits": {name: round(value, 5) for name, value in asdict(profile.habits).items()},
         "head_share": round(profile.head_share, 5),
@@ -70,6 +72,9 @@ def profile_to_json(profile: Profile) -> str:
         "signature": base64.b64encode(profile.signature.astype("<f4").tobytes()).decode(),
         "velocity": base64.b64encode(zlib.compress(units.astype("<i2").tobytes())).decode(),
     }
+    if profile.at_ease:  # an older Gazesmith would leave it out, and perform someone else
+        at_ease = {name: round(value, 5) for name, value in profile.at_ease.items()}
+        document |= {"version": FORMAT_VERSION, "at_ease": at_ease}
     return json.dumps(document, indent=1) + "\n"
 
 
@@ -93,6 +98,7 @@ def _from_document(document: dict[str, Any]) -> Profile:
     learnt = tuple(name for name in LEARNABLE if name in document["learnt"])
     borrowed = {name: float(share) for name, share in dict(document["borrowed"]).items()}
     head_share = float(document.get("head_share", TYPICAL_HEAD_SHARE))
+    at_ease = {name: float(value) for name, value in dict(document.get("at_ease", {})).items()}
     embedding = np.array(document["embedding"], dtype=np.float64)
     signature = np.frombuffer(base64.b64decode(document.get("signature", "")), "<f4")
     unpacker = zlib.decompressobj()
@@ -100,6 +106,7 @@ def _from_document(document: dict[str, Any]) -> Profile:
     if not (
         all(0 <= value < 1e4 for value in habits.values())
         and HEAD_SHARES[0] <= head_share <= HEAD_SHARES[1]
+        and all(BOUNDS[name][0] <= value <= BOUNDS[name][1] for name, value in at_ease.items())
         and embedding.ndim == 1
         and math.isclose(np.linalg.norm(embedding.clip(-2, 2)), 1, abs_tol=1e-3)
         and (np.abs(signature) < 1e4).all()
@@ -111,7 +118,7 @@ def _from_document(document: dict[str, Any]) -> Profile:
     embedder, description = str(document["embedder"]), str(document["description"])
     return Profile(
         Habits(**habits), embedding, embedder, velocity_deg_s, description, learnt, borrowed,
-        signature.astype(np.float64), head_share=head_share,
+        signature.astype(np.float64), head_share=head_share, at_ease=at_ease,
     )  # fmt: skip
 
 
