@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from gazesmith.gaze.gaps import is_recording, with_gaps
-from gazesmith.gaze.signals import EYES, HEAD, PUPIL_MM, SIDES
+from gazesmith.gaze.signals import EYES, FACE_VIDEO, HEAD, PUPIL_MM, SIDES
 from gazesmith.gaze.track import Array, GazeTrack, describe_origins, interpolate, runs, samples_in
 from gazesmith.motion.intent import PAUSE_S, bridged_gaze_deg, check_span
 from gazesmith_blender.protocol.performance import REST_PUPIL_MM, Curve
@@ -41,7 +41,8 @@ def read_curve(track: GazeTrack) -> Curve:
 def curve_for_shot(track: GazeTrack) -> Curve:
     """What a character in Blender follows, with notes for the animator."""
     curve = thinned(read_curve(track))
-    return replace(curve, notes=layer_notes(track, curve))
+    rest_deg = (0.0, 0.0, 0.0) if track.source == FACE_VIDEO else None  # facing the lens
+    return replace(curve, notes=layer_notes(track, curve), head_rest_deg=rest_deg)
 
 
 def thinned(curve: Curve) -> Curve:

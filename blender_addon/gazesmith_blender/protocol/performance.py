@@ -110,6 +110,7 @@ class Curve:
     pupil_mm: Array | None = None  # (N,)
     head_deg: Array | None = None  # (N, 3): yaw, pitch and roll, which turn as an eye's angles do
     notes: tuple[str, ...] = ()  # on what was mended or assumed
+    head_rest_deg: tuple[float, float, float] | None = None  # facing ahead; None is the median
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,6 @@ from bpy.types import (
 from .. import api
 from ..blend.undo import change
 from ..connection import recordings
-from ..connection.faces import FILMING
 from ..core.errors import AddonError
 from ..core.footage import RECORDING_SUFFIXES, VIDEO_SUFFIXES, suffix_of
 from ..core.outputs import Run
@@ -84,14 +83,11 @@ class _Reading(_Table):
     face: IntProperty(
         name="Face", description="Which of several. At 0, you are asked", min=0, options=_UNSAVED
     )
-    use_lens: BoolProperty(
-        name="Looks into the Lens",
-        description="Set the eyes' zero by a moment when the person looks into the lens. "
-        "Otherwise their commonest look counts as that",
-        options=_UNSAVED,
-    )
     lens_s: FloatProperty(
-        name="At Seconds", description="From the start of the video", min=0, options=_UNSAVED
+        name="At Seconds",
+        description="From the start of the video",
+        min=0,
+        options=_UNSAVED,
     )
     mirrored: BoolProperty(
         name="Mirrored", description="The video is a mirror image, as some are", options=_UNSAVED
@@ -99,32 +95,27 @@ class _Reading(_Table):
 
     def reading_options(self) -> dict[str, Any]:
         """Those that are set."""
-        options = {"lens_s": self.lens_s} if self.use_lens else {}
-        for name in (*_Table.__annotations__, *FILMING):
+        options = {"lens_s": self.lens_s} if self.gives_lens() else {}
+        for name in (*_Table.__annotations__, "face", "mirrored"):
             value = getattr(self, name)
             value = value if isinstance(value, str | float | int) else tuple(value)
             if value and value != (0, 0):
                 options[name] = value
         return options
 
-    def reading_properties(self) -> dict[str, Any]:
-        """To hand on to another operator."""
-        return {"use_lens": self.use_lens, **self.reading_options()}
-
-    def draw_reading(self, layout: UILayout) -> None:
-        box = widgets.form(layout.box())
-        box.label(text="For a face video:")
-        box.prop(self, "use_lens")
-        widgets.fields(box.column(), self, "lens_s").enabled = self.use_lens
-        box.prop(self, "mirrored")
-        box = widgets.form(layout.box())
-        box.label(text="If a tracker's file does not say:")
-        widgets.fields(box, self, *_Table.__annotations__)
+    def gives_lens(self: Any) -> bool:
+        return self.properties.is_property_set("lens_s")
 
 
 class _FileBrowser(Operator):
     bl_options = {"INTERNAL"}
 
+    use_lens: BoolProperty(
+        name="Looks into the Lens",
+        description="Set the eyes' zero by a moment when the person looks into the lens. "
+        "Otherwise their commonest look counts as that",
+        options=_UNSAVED,
+    )
     filter_folder: BoolProperty(default=True, options={"HIDDEN"})
     filter_movie: BoolProperty(default=True, options={"HIDDEN"})
     filter_text: BoolProperty(default=True, options={"HIDDEN"})
@@ -135,6 +126,19 @@ class _FileBrowser(Operator):
     def invoke(self, context: Context, event: Event) -> set[str]:
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+    def gives_lens(self) -> bool:
+        return self.use_lens
+
+    def draw_reading(self, layout: UILayout) -> None:
+        box = widgets.form(layout.box())
+        box.label(text="For a face video:")
+        box.prop(self, "use_lens")
+        widgets.fields(box.column(), self, "lens_s").enabled = self.use_lens
+        box.prop(self, "mirrored")
+        box = widgets.form(layout.box())
+        box.label(text="If a tracker's file does not say:")
+        widgets.fields(box, self, *_Table.__annotations__)
 
 
 class _Import(_Reading):
@@ -149,7 +153,7 @@ class _Import(_Reading):
     def importer(self) -> Callable[..., object]:
         """Starts an import with these choices, as a click would."""
         choices = {name: getattr(self, name) for name in _Import.__annotations__}
-        choices |= self.reading_properties()
+        choices |= self.reading_options()
         return partial(bpy.ops.gazesmith.import_recording, "INVOKE_DEFAULT", **choices)
 
 
@@ -179,7 +183,7 @@ class GAZESMITH_OT_import_recording(_Import, OnCharacter, TaskOperator):
         return " ".join([f"{summary}.", *curve.notes])
 
 
-class GAZESMITH_OT_choose_recording(_Import, _FileBrowser):
+class GAZESMITH_OT_choose_recording(_FileBrowser, _Import):
     """Have the character in the sidebar follow a video of a face, or a tracker's recording"""
 
     bl_idname = "gazesmith.choose_recording"
@@ -235,7 +239,7 @@ class _Recordings(_Reading):
     def profiler(self) -> Callable[..., object]:
         """Starts to make a profile with these choices, as a click would."""
         chosen = {"directory": self.directory, "files": [{"name": it.name} for it in self.files]}
-        chosen |= self.reading_properties()
+        chosen |= self.reading_options()
         return partial(bpy.ops.gazesmith.make_profile, "INVOKE_DEFAULT", **chosen)
 
 
@@ -272,7 +276,7 @@ class GAZESMITH_OT_make_profile(_Recordings, OnCharacter, TaskOperator):
         )
 
 
-class GAZESMITH_OT_choose_recordings(_Recordings, _FileBrowser):
+class GAZESMITH_OT_choose_recordings(_FileBrowser, _Recordings):
     """Learn how one person's eyes move from face videos or recordings, for this character"""
 
     bl_idname = "gazesmith.choose_recordings"
