@@ -97,6 +97,13 @@ class Anatomy:
         eye = replace(self, refractive_error_d=error_d, iris_radius_mm=_NARROWEST_IRIS_MM)
         return eye._with_iris_up_to(self.iris_radius_mm)
 
+    def with_contact_lens(self, power_d: float) -> "Anatomy":
+        """A soft lens clings to the cornea, so the two are one surface of another curvature."""
+        change_d = np.clip(power_d, 36 - min(self.keratometry_d), 52 - max(self.keratometry_d))
+        across_d, upright_d = np.add(self.keratometry_d, change_d).clip(36, 52).tolist()
+        eye = replace(self, keratometry_d=(across_d, upright_d), iris_radius_mm=_NARROWEST_IRIS_MM)
+        return eye._with_iris_up_to(self.iris_radius_mm)
+
     def _with_iris_up_to(self, radius_mm: float) -> "Anatomy":
         return replace(self, iris_radius_mm=min(radius_mm, self._widest_iris_mm))
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazesmith_eye.anatomy import Vector
-from gazesmith_eye.camera import MAX_SIZE_PX
+from gazesmith_eye.camera import MAX_SIZE_PX, Bends
 from gazesmith_eye.jit import inline, kernel
 from gazesmith_eye.optics import (
     Optics,
@@ -57,7 +57,9 @@ class Fan(NamedTuple):
     camera: Vector
     direction: Vector  # of column 0
     step: Vector  # from one column to the next
+    down: Vector  # and from one row to the next
     start_depth: float
+    row: int
 
 
 @kernel
@@ -66,6 +68,7 @@ def label_rows(
     shares: int,
     optics: Array,
     view: Array,
+    bends: Bends,
     lids: Array,
     pupil_radius: float,
     labels: Labels,
@@ -75,7 +78,8 @@ def label_rows(
     work = np.empty(_WORK, np.float32)
     for row in range(len(labels)):
         if row // _BAND % shares == share:
-            _trace_row(table, _fan(view, row), planes, _single(pupil_radius), labels[row], work)
+            fan = _fan(view, row)
+            _trace_row(table, fan, bends, planes, _single(pupil_radius), labels[row], work)
 
 
 @kernel
@@ -84,6 +88,7 @@ def surface_rows(
     shares: int,
     optics: Array,
     view: Array,
+    bends: Bends,
     lids: Array,
     pupil_radius: float,
     labels: Labels,
@@ -104,12 +109,13 @@ def surface_rows(
         if row // _BAND % shares != share:
             continue
         fan = _fan(view, row)
-        _trace_row(table, fan, planes, _single(pupil_radius), labels[row], work)
+        _trace_row(table, fan, bends, planes, _single(pupil_radius), labels[row], work)
         for column in range(width):
             depth, radial, angle, glint = np.inf, np.nan, np.nan, 0.0
             normal = point = (0.0, 0.0, 0.0)
             if labels[row, column] != BACKGROUND:
                 direction = along(fan.direction, fan.step, float(column))
+                direction = bent(direction, fan.step, fan.down, bends, row, column)
                 depth = fan.start_depth + work[_DEPTH + column]
                 point = along(fan.camera, direction, depth)
                 x, y = work[_IRIS_X + column], work[_IRIS_Y + column]
@@ -136,12 +142,27 @@ def _fan(view: Array, row: int) -> Fan:
         step[0] * down[1] - step[1] * down[0],
     )
     apex_depth = -dot(camera, axis) / dot(three(view, 3), axis)
-    return Fan(camera, along(three(view, 3), down, float(row)), step, max(apex_depth, 0.0))
+    first = along(three(view, 3), down, float(row))
+    return Fan(camera, first, step, down, max(apex_depth, 0.0), row)
+
+
+@inline
+def bent(ray: Vector, step: Vector, down: Vector, bends: Bends, row: int, column: int) -> Vector:
+    """A pinhole's ray, as distortion moves it. With None, this compiles to nothing."""
+    if bends is None:
+        return ray
+    return along(along(ray, step, bends[row, 0, column]), down, bends[row, 1, column])
 
 
 @inline
 def _trace_row(
-    table: Table, fan: Fan, lids: Table, pupil_radius: float, labels: Labels, work: Image
+    table: Table,
+    fan: Fan,
+    bends: Bends,
+    lids: Table,
+    pupil_radius: float,
+    labels: Labels,
+    work: Image,
 ) -> None:
     """Fill `labels`, and the first lines of `work`: depth past the start, and iris x and y."""
     eye = read_optics(table)
@@ -151,18 +172,18 @@ def _trace_row(
         labels[column], work[_DEPTH + column], work[_IRIS_X + column] = BACKGROUND, np.nan, np.nan
 
     sclera_radius = 1 / np.sqrt(min(eye.sclera[0], eye.sclera[1], eye.sclera[2]))
-    first, last = _columns_near(fan, eye.sclera[3], sclera_radius, len(labels))
+    first, last = _columns_near(fan, bends, eye.sclera[3], sclera_radius, len(labels))
     marks, rays = labels[first:last], work[first:]
     for index in range(len(marks)):
-        start, direction = _ray(fan, first, index)
+        start, direction = _ray(fan, bends, first, index)
         rays[_DEPTH + index] = depth = enter(eye.sclera, start, direction)
         point = along(start, direction, depth)
         marks[index] = (depth > behind_camera) & between_lids(upper, lower, point)
 
-    first, last = _columns_near(fan, eye.limbus_z, eye.limbus_radius + 0.01, len(labels))
+    first, last = _columns_near(fan, bends, eye.limbus_z, eye.limbus_radius + 0.01, len(labels))
     marks, rays = labels[first:last], work[first:]
     for index in range(len(marks)):
-        start, direction = _ray(fan, first, index)
+        start, direction = _ray(fan, bends, first, index)
         depth, sclera_depth = enter(eye.tear_film, start, direction), rays[_DEPTH + index]
         point = along(start, direction, depth)
         on_cornea = (point[2] > eye.limbus_z) & (depth > behind_camera) & ~(sclera_depth < depth)
@@ -216,8 +237,12 @@ def _mark(eye: Optics, pupil_radius: float, x: float, y: float) -> int:
 
 
 @inline
-def _columns_near(fan: Fan, centre_z: float, radius: float, width: int) -> tuple[int, int]:
+def _columns_near(
+    fan: Fan, bends: Bends, centre_z: float, radius: float, width: int
+) -> tuple[int, int]:
     """A range of columns with every ray that meets a ball on the optical axis."""
+    if bends is not None:
+        return 0, width
     offset = minus(fan.camera, (0.0, 0.0, centre_z))
     outside = dot(offset, offset) - radius * radius
     toward, toward_step = dot(offset, fan.direction), dot(offset, fan.step)
@@ -235,14 +260,22 @@ def _columns_near(fan: Fan, centre_z: float, radius: float, width: int) -> tuple
 
 
 @inline
-def _ray(fan: Fan, first: int, index: int) -> tuple[Vector, Vector]:
+def _ray(fan: Fan, bends: Bends, first: int, index: int) -> tuple[Vector, Vector]:
     """The start and direction of column `first + index`. Only the last steps stay in a loop."""
     direction = along(fan.direction, fan.step, float(first))
     start = along(fan.camera, direction, fan.start_depth)
     count = _single(np.int32(index))
+    step, down = _narrow(fan.step), _narrow(fan.down)
+    start_step, start_down = (
+        _narrow(times(fan.step, fan.start_depth)),
+        _narrow(times(fan.down, fan.start_depth)),
+    )
+    column = first + index
     return (
-        along(_narrow(start), _narrow(times(fan.step, fan.start_depth)), count),
-        along(_narrow(direction), _narrow(fan.step), count),
+        bent(
+            along(_narrow(start), start_step, count), start_step, start_down, bends, fan.row, column
+        ),
+        bent(along(_narrow(direction), step, count), step, down, bends, fan.row, column),
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -15,6 +16,7 @@ from gazesmith_eye.staging import check_lights, set_stage
 
 _POSES_WORTH_A_THREAD = 32
 _POSES_AT_ONCE = 8192  # so that the working memory stays small
+_ROUND = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 
 
 @dataclass(frozen=True)
@@ -53,5 +55,23 @@ def solve(anatomy: Anatomy, pose: Pose, camera: Camera, lights_mm: ArrayLike = (
             glints[start:stop],
             seen[start:stop],
         )
+    if camera.distortion is not None:
+        ellipses, glints = _distorted(camera, ellipses), camera.distorted(glints)
     pupil, iris = ellipses[:, 0].reshape(*shape, 5), ellipses[:, 1].reshape(*shape, 5)
     return Features(pupil, iris, glints.reshape(*shape, lights, 2), seen.reshape(*shape, lights))
+
+
+def _distorted(camera: Camera, ellipses: Array) -> Array:
+    """A lens makes an ellipse a little egg-shaped, so another is fitted to that."""
+    x, y, a, b, deg = np.moveaxis(ellipses[..., None], -2, 0)
+    rims = (
+        x + 1j * y + np.exp(1j * np.radians(deg)) * (a * np.cos(_ROUND) + 1j * b * np.sin(_ROUND))
+    )
+    rims_px = camera.distorted(np.stack([rims.real, rims.imag], -1))
+    fitted = np.full_like(ellipses, np.nan)
+    for place in map(tuple, np.argwhere(np.isfinite(ellipses[..., 0]))):
+        middle_px = rims_px[place].mean(axis=0)
+        centre, (first, second), angle = cv2.fitEllipse((rims_px[place] - middle_px).astype("f4"))
+        lengths = max(first, second) / 2, min(first, second) / 2
+        fitted[place] = *(middle_px + centre), *lengths, (angle + 90 * (second > first)) % 180
+    return fitted

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazesmith_eye.anatomy import Anatomy, Vector
-from gazesmith_eye.camera import Camera
+from gazesmith_eye.camera import Bends, Camera
 from gazesmith_eye.errors import EyeError, check_range
 from gazesmith_eye.jit import on_all_cores
 from gazesmith_eye.pose import Array, Pose
@@ -79,9 +79,9 @@ def _one(pose: Pose) -> Pose:
     return pose
 
 
-def _scene(stage: Stage, pose: Pose, camera: Camera) -> tuple[Array, Array, Array, float]:
+def _scene(stage: Stage, pose: Pose, camera: Camera) -> tuple[Array, Array, Bends, Array, float]:
     view = np.concatenate([stage.places_mm[:1], camera.rays.T @ stage.rotation])
-    return stage.optics, view, stage.lids, float(pose.pupil_radius_mm)
+    return stage.optics, view, camera.bends, stage.lids, float(pose.pupil_radius_mm)
 
 
 def _shares(labels: Labels) -> int:

@@ -20,6 +20,7 @@ from gazesmith.core.text import read_text
 from gazesmith.dataset.sections import (
     Faces,
     Gaze,
+    Intrinsics,
     Lamps,
     Lens,
     Rim,
@@ -27,8 +28,10 @@ from gazesmith.dataset.sections import (
     Sequences,
     Slippage,
     Stills,
+    Wear,
 )
 from gazesmith_blender.protocol.validation import MAX_SEED
+from gazesmith_eye.anatomy import Side
 
 FORMAT_VERSION = 1
 PRESETS = ("headset", "glasses", "remote", "webcam")
@@ -52,11 +55,16 @@ class Config(Section):
     stills: Stills = field(default_factory=Stills)
     sequences: Sequences | None = None
     camera: Lens
+    left_camera: Intrinsics | None = None
     slippage: Slippage
     lights: Lamps
     sensor: Sensor
     rim: Rim | None = None
     faces: Faces = field(default_factory=Faces)
+    wear: Wear = field(default_factory=Wear)
+
+    def intrinsics(self, side: Side) -> Intrinsics | Lens:
+        return self.left_camera or self.camera if side == "left" else self.camera
 
     @property
     def eyes_at_once(self) -> int:
@@ -159,4 +167,13 @@ def _check(config: Config, name: str) -> None:
     if left + right >= width or top + bottom >= height:
         raise GazesmithError(
             f"{name}sensor.borders_px cover all of the {width} × {height} picture. Narrow them."
+        )
+    if config.wear.spectacles + config.wear.contacts > 1 + 1e-9:
+        raise GazesmithError(
+            f"{name}wear.spectacles and wear.contacts add up to over 1, and nobody wears both."
+        )
+    if config.sequences and config.sensor.shutter_ms[1] * config.sequences.fps > 1000:
+        raise GazesmithError(
+            f"{name}sensor.shutter_ms is longer than a frame. "
+            f"Give at most {1000 / config.sequences.fps:g}, or lower sequences.fps."
         )

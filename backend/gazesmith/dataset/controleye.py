@@ -25,4 +25,4 @@ class ControlEyeRenderer:
                 albedo = draw_albedo(setup.person, setup.anatomy.side, setup.colour, _DEVICE)
                 light = render(visible, setup.lighting, setup.colour, setup.albedo(albedo))
                 light = photograph(light, visible, _DEVICE)
-            yield Rendering(light, visible.labels)
+            yield Rendering(light, visible)

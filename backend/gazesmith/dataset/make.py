@@ -10,8 +10,10 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.core.version import __version__
 from gazesmith.dataset.card import write_card
 from gazesmith.dataset.config import Config
+from gazesmith.dataset.exposure import expose
 from gazesmith.dataset.folder import Folder, Shard
-from gazesmith.dataset.items import Item, describe, plan_item
+from gazesmith.dataset.items import Item, plan_item
+from gazesmith.dataset.labels import describe
 from gazesmith.dataset.renderers import Cycles, Renderer, Tracer
 from gazesmith.dataset.sensor import mask_of, record
 from gazesmith.farm import Farm, run_tasks, stop_if_abandoned
@@ -96,13 +98,9 @@ def make_items(
     """Each item is planned, rendered and recorded by the sensor. It comes with its mask."""
     try:
         items = [plan_item(config, index) for index in indices]
-        renderings = renderer.render([item.setup for item in items])
-        for item, rendering in zip(items, renderings, strict=True):
-            yield (
-                item,
-                record(config, item, rendering.light),
-                mask_of(config, item, rendering.labels),
-            )
+        for item, exposure in zip(items, expose(config, renderer, items), strict=True):
+            picture = record(config, item, exposure.light, exposure.defocus_px)
+            yield item, picture, mask_of(config, item, exposure.labels)
     except EyeError as error:
         raise GazesmithError(f"{error} Change the config's camera, lights or slippage.") from error
 
@@ -112,7 +110,7 @@ def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
     shard = Shard({}, [], [], made_by(config, renderer))
     for item, picture, mask in make_items(config, renderer, indices):
         stop_if_abandoned()
-        row = describe(item, mask)
+        row = describe(config, item, mask)
         shard.files[row["file_name"]] = encode_png(picture)
         shard.files[row["mask_file_name"]] = encode_png(mask)
         shard.rows.append(json.dumps(row, separators=(",", ":")) + "\n")

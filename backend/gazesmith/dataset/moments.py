@@ -3,7 +3,8 @@
 Randomness is keyed by what it is for, so that no item depends on those made before it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from gazesmith_eye.pose import Array, Pose, angles_deg, eye_to_head
 REACH_SD = 2.5
 
 _SHUT_SHARE = 0.2  # of the stills that are caught in a blink
+_TOP_SPEED_DEG_S, _MAIN_SEQUENCE_DEG = 550.0, 9.0  # a saccade's peak nears this, over this size
+_LID_PER_S = 14.0, -7.0, -7.0  # at its quickest: a lid opens for twice as long as it shuts
 
 
 def keyed(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
@@ -54,6 +57,27 @@ def still(config: Config, session: int, frame: int) -> Moment:
         closure=1 - (1 - droop) * (1 - blink),
         drift=scores(random, 2, 3),
     )
+
+
+def about_still(config: Config, session: int, frame: int) -> Callable[[float], Moment]:
+    """The moment so many seconds after a still's. Some are in a saccade, and a blink goes on."""
+    middle, gaze = still(config, session, frame), config.gaze
+    random = keyed(config.seed, f"movement {frame}", session)
+    way_deg = np.subtract((within(random, gaze.x_deg), within(random, gaze.y_deg)), middle.gaze_deg)
+    way_deg += 1e-3 * random.standard_normal(2)  # or a gaze that is held would have no direction
+    size_deg = max(float(np.hypot(*way_deg)), 2.0)
+    speed_deg_s = _TOP_SPEED_DEG_S * -np.expm1(-size_deg / _MAIN_SEQUENCE_DEG)
+    speed_deg_s *= np.sin(np.pi * random.random()) * (random.random() < config.stills.moving)
+    gaze_deg_s = speed_deg_s * way_deg / np.hypot(*way_deg)
+    blinks = middle.closure > gaze.droop[1] + 1e-9
+    closure_s = blinks * random.choice(_LID_PER_S) * np.sin(np.pi * middle.closure)
+
+    def after(time_s: float) -> Moment:
+        x, y = (middle.gaze_deg + time_s * gaze_deg_s).clip(-60, 60).tolist()
+        closure = float(np.clip(middle.closure + time_s * closure_s, 0, 1))
+        return replace(middle, gaze_deg=(x, y), closure=closure)
+
+    return after
 
 
 def draw_distance_mm(random: np.random.Generator, config: Config) -> float:

@@ -6,25 +6,28 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gazesmith.farm import stop_if_abandoned
+from gazesmith.media.filters import sample_plane
 from gazesmith.shots.blender import Blender, blender_version
 from gazesmith_eye.anatomy import Anatomy, refractive_index
-from gazesmith_eye.camera import Camera
+from gazesmith_eye.camera import MAX_SIZE_PX, Camera
+from gazesmith_eye.errors import EyeError
 from gazesmith_eye.face.complexion import TILE_MM, TILE_PX, grow_hair, microrelief, skin_albedo
 from gazesmith_eye.face.eyeball import Albedo
 from gazesmith_eye.face.render import MADE_BY, render
 from gazesmith_eye.face.surface import Face, shape_skin
 from gazesmith_eye.face.visibility import Lighting, Visibility, find_visible
 from gazesmith_eye.fields import Field
-from gazesmith_eye.pose import Pose, eye_to_head
+from gazesmith_eye.pose import Array, Pose, eye_to_head
+from gazesmith_eye.scanlines import Labels
 from gazesmith_eye.solver import Features, solve
 from gazesmith_eye.textures.mesh import build_eyeball
 from gazesmith_eye.textures.sclera import MAP_WIDTH_MM
 from gazesmith_eye.tracer import Light
 
 _PAINTED_LIMBUS_MM = 1.1
+_WIDEST_SLOPE = 2.75  # of a ray from the axis: 70°
 
 Arrays = dict[str, Any]
 
@@ -65,7 +68,11 @@ class Rendering:
 
     # (H, W, 3) RGB or (H, W, 1), linear. Matte white that faces the lights at the origin is 1.
     light: Field
-    labels: NDArray[np.uint8]  # (H, W)
+    visible: Visibility
+
+    @property
+    def labels(self) -> Labels:
+        return self.visible.labels
 
 
 class Renderer(Hashable, Protocol):
@@ -87,7 +94,7 @@ class Tracer:
         for setup in setups:
             visible = visibility_of(setup)
             light = render(visible, setup.lighting, setup.colour, setup.albedo())
-            yield Rendering(light, visible.labels)
+            yield Rendering(light, visible)
 
 
 def visibility_of(setup: Setup) -> Visibility:
@@ -115,11 +122,32 @@ class Cycles:
         with Blender(self.blender, watch=stop_if_abandoned) as blender:
             stage, picture = blender.scratch / "stage.npz", blender.scratch / "picture.npy"
             for setup in setups:
-                np.savez(stage, **_eyeball(setup), **_face(setup), **_camera_and_lights(setup))
+                pinhole, places_px = _as_pinhole(setup.camera)
+                optics = _camera_and_lights(pinhole, setup.lighting)
+                np.savez(stage, **_eyeball(setup), **_face(setup), **optics)
                 arguments = {"stage_path": stage, "samples": self.samples, "picture": picture}
                 blender.call("gazesmith.shots.scenes.labelled:render_stage", arguments)
                 light = np.load(picture)[..., : 3 if setup.colour else 1].copy()
-                yield Rendering(light, visibility_of(setup).labels)
+                if places_px is not None:
+                    light = np.atleast_3d(sample_plane(light, *places_px))
+                yield Rendering(light, visibility_of(setup))
+
+
+def _as_pinhole(camera: Camera) -> tuple[Camera, Array | None]:
+    """One that Blender can be, and (2, H, W) where in its picture each of this one's pixels is."""
+    if camera.distortion is None and camera.warp is None and not camera.skew_px:
+        return camera, None
+    pixels = np.stack(np.meshgrid(*map(np.arange, camera.size_px)), -1)
+    seen = camera.directions(pixels) @ camera.axes.T
+    slopes = np.nan_to_num(seen[..., :2] / seen[..., 2:], nan=np.inf)
+    if np.abs(slopes).max() > _WIDEST_SLOPE:
+        raise EyeError("This camera sees more than 140° across, which only the tracer can render.")
+    low, high = slopes.min(axis=(0, 1)), slopes.max(axis=(0, 1))
+    focal_px = min(camera.px_per_rad, (MAX_SIZE_PX - 4) / (high - low).max())
+    (width, height), (x, y) = (focal_px * (high - low) + 4).astype(int), 1 - focal_px * low
+    size_px, places = (int(width), int(height)), (camera.position_mm, camera.target_mm, camera.up)
+    pinhole = Camera(size_px, focal_px, *places, (x, y), camera.wavelength_nm)
+    return pinhole, np.moveaxis(focal_px * slopes + (x, y), -1, 0)
 
 
 def _eyeball(setup: Setup) -> Arrays:
@@ -167,8 +195,7 @@ def _face(setup: Setup) -> Arrays:
     }
 
 
-def _camera_and_lights(setup: Setup) -> Arrays:
-    camera, lighting = setup.camera, setup.lighting
+def _camera_and_lights(camera: Camera, lighting: Lighting) -> Arrays:
     return {
         "size_px": camera.size_px,
         "focal_px": np.broadcast_to(camera.focal_px, 2),
@@ -177,5 +204,5 @@ def _camera_and_lights(setup: Setup) -> Arrays:
         "camera_axes": camera.axes,
         "lights_mm": lighting.table[:, :4],
         "share": lighting.share,
-        "ambient": setup.ambient,
+        "ambient": lighting.ambient,
     }

@@ -4,6 +4,7 @@ A setting that is added must default to doing nothing, so that stored configs ke
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -11,7 +12,9 @@ from pydantic import AfterValidator, Field
 from gazesmith.core.settings import Rule, Section, number, one_of, several, whole
 from gazesmith.motion.plan.style import style_names
 from gazesmith_eye.anatomy import Vector
+from gazesmith_eye.distortion import Distortion
 
+_SHARE = number(0, 1)
 _ANYWHERE = number(-10_000, 10_000)
 _IN_FRONT = several(_ANYWHERE, _ANYWHERE, number(10, 10_000), form="[x, y, z]")
 _NOT_FORWARD = several(_ANYWHERE, _ANYWHERE, number(-10_000, 5), form="[x, y, z]")
@@ -23,6 +26,11 @@ _LAMPS = Rule(
     f"a list of up to 32, each {_IN_FRONT.wanted}",
 )
 _RADII = several(*[number(4, 20_000)] * 2, form="[x, y]", or_one=True)
+_COEFFICIENTS = Rule(
+    Annotated[tuple[number(-1e7, 1e7).kind, ...], Field(max_length=14)],  # type: ignore[valid-type,misc]
+    "a list of OpenCV's coefficients",
+)
+_SKEW, _MODEL = number(-1000, 1000), one_of(("pinhole", "fisheye"))
 _SHADING = several(*[number(-6, 6)] * 5, form="[x, y, xx, xy, yy]")
 _SHADING_SCATTER = several(*[number(0, 3)] * 5, form="[x, y, xx, xy, yy]", or_one=True)
 _BORDERS = several(*[whole(0, 2048)] * 4, form="[left, top, right, bottom]", or_one=True)
@@ -58,6 +66,7 @@ class Gaze(Section):
 class Stills(Section):
     per_session: Annotated[int, whole(1, 1_000_000)] = 32
     blinking: Annotated[float, number(0, 1)] = 0.1  # the share that are caught in a blink
+    moving: Annotated[float, _SHARE] = 0.1  # and in a saccade, which only a shutter shows
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,18 @@ class Sequences(Section):
     pursuit: Annotated[float, number(0, 1)] = 0.15  # the share of targets that move
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Intrinsics(Section):
+    """The left eye's camera, where a calibration tells it from the right eye's."""
+
+    focal_px: Annotated[tuple[float, float] | None, _FOCAL] = None
+    principal_px: Annotated[tuple[float, float] | None, _PIXEL] = None
+    skew_px: Annotated[float, _SKEW] = 0.0
+    model: Annotated[str, _MODEL] = "pinhole"
+    distortion: Annotated[tuple[float, ...], _COEFFICIENTS] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Lens(Section):
     """Places are the right eye's, in its head frame. The left eye has their mirror image."""
 
@@ -78,10 +98,22 @@ class Lens(Section):
     position_mm: Annotated[Vector, _IN_FRONT]
     target_mm: Annotated[Vector, _NOT_FORWARD]
     principal_px: Annotated[tuple[float, float] | None, _PIXEL] = None
+    skew_px: Annotated[float, _SKEW] = 0.0
+    model: Annotated[str, _MODEL] = "pinhole"
+    distortion: Annotated[tuple[float, ...], _COEFFICIENTS] = ()
+    aperture_mm: Annotated[float, number(0, 100)] = 0.0  # at 0, every depth is sharp
+    focus_mm: Annotated[Span | None, span(5, 1e6)] = None  # by default, on the target
     roll_deg: Annotated[float, number(-180, 180)] = 0.0
     turn_deg: Annotated[Span, span(-360, 360)] = _NONE  # more roll, the same way for both eyes
     zoom: Annotated[Span, span(0.1, 10)] = _SAME  # times the focal length
     stretch: Annotated[Span, span(0.25, 4)] = _SAME  # and times that across
+
+
+@lru_cache(4)
+def distortion_of(lens: Intrinsics | Lens) -> Distortion | None:
+    if lens.model == "fisheye":
+        return Distortion(lens.distortion or (0.0,) * 4, fisheye=True)
+    return Distortion(lens.distortion) if any(lens.distortion) else None
 
 
 @dataclass(frozen=True)
@@ -121,6 +153,7 @@ class Sensor(Section):
     level: Annotated[Span | None, span(1, 254)] = None  # the median that auto-exposure seeks
     shading: Annotated[tuple[float, ...], _SHADING] = (0.0,) * 5  # the log of uneven light
     shading_scatter: Annotated[tuple[float, ...], _SHADING_SCATTER] = (0.0,) * 5
+    shutter_ms: Annotated[Span, span(0, 100)] = _NONE
     flicker: Annotated[float, number(0, 1)] = 0.0  # the deviation of each picture's log exposure
     borders_px: Annotated[tuple[int, int, int, int], _BORDERS] = 0, 0, 0, 0
 
@@ -143,3 +176,16 @@ class Faces(Section):
     extent: Annotated[str, one_of(("head", "boundless"))] = "head"  # the latter fills any frame
     iris_tone: Annotated[Span, span(0.05, 4)] = _SAME  # times its usual albedo, by person
     sclera_tone: Annotated[Span, span(0.05, 4)] = _SAME
+
+
+@dataclass(frozen=True)
+class Wear(Section):
+    """The share of sessions to which each is worn."""
+
+    spectacles: Annotated[float, _SHARE] = 0.0
+    contacts: Annotated[float, _SHARE] = 0.0
+    mascara: Annotated[float, _SHARE] = 0.0
+    liner: Annotated[float, _SHARE] = 0.0
+    shadow: Annotated[float, _SHARE] = 0.0
+    power_d: Annotated[Span | None, span(-12, 8)] = None  # by default, what the eye needs
+    reflectance: Annotated[Span | None, span(0, 0.3)] = None  # of each face of a spectacle lens

@@ -21,7 +21,7 @@ _SPANS = (
 )  # fmt: skip
 
 
-def record(config: Config, item: Item, light: Field) -> Picture:
+def record(config: Config, item: Item, light: Field, defocus_px: Field | None = None) -> Picture:
     """(H, W), or (H, W, 3) in RGB."""
     drawn = sensor_in(config, item.session)
     if any(config.sensor.shading + config.sensor.shading_scatter):
@@ -32,7 +32,7 @@ def record(config: Config, item: Item, light: Field) -> Picture:
     if config.sensor.flicker:
         change = config.sensor.flicker * scores(keyed(config.seed, "flicker", item.index), 1)[0]
         drawn = replace(drawn, exposure=drawn.exposure * float(np.exp(change)))
-    return sensor.record(drawn, light, keyed(config.seed, "noise", item.index))
+    return sensor.record(drawn, light, keyed(config.seed, "noise", item.index), defocus_px)
 
 
 def mask_of(config: Config, item: Item, labels: Labels) -> Labels:

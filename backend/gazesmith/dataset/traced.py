@@ -19,6 +19,7 @@ from gazesmith_eye.solver import solve
 from gazesmith_eye.tracer import PUPIL, trace_labels
 
 FORMAT, FORMAT_VERSION = "gazesmith-eye", 1
+_CAMERA = "size_px", "focal_px", "position_mm", "target_mm", "up", "principal_px", "wavelength_nm"
 
 
 def write_trace(
@@ -67,7 +68,8 @@ def _describe(
         "visual_axis": rounded(sight, 6),
         "gaze_deg": rounded(gaze_deg, 6),
         "apex_mm": rounded(apex_mm, 6),
-        "camera": asdict(camera) | {"principal_px": camera.centre_px},
+        "camera": {name: getattr(camera, name) for name in _CAMERA}
+        | {"principal_px": camera.centre_px},
         "seed": seed,
         "anatomy": asdict(anatomy),
     }

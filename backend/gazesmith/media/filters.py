@@ -1,5 +1,7 @@
 """Filters on pictures and masks that OpenCV lacks, or offers without types."""
 
+import itertools
+import math
 from typing import Any
 
 import cv2
@@ -11,6 +13,7 @@ Mask = NDArray[np.bool_]
 Window = tuple[slice, slice]  # rows, columns
 
 COARSE, FINE = 1.2, 12.0  # for `masked_blur`: the quickest, and nearly exact
+_VARIANCE_STEP = 6
 
 
 def resize(image: NDArray[Any], size: tuple[int, ...], how: int = cv2.INTER_AREA) -> NDArray[Any]:
@@ -28,6 +31,19 @@ def sample_plane(
 
 def blur(image: NDArray[Any], sigma_px: float) -> NDArray[Any]:
     return cv2.GaussianBlur(image, (0, 0), sigma_px)
+
+
+def uneven_blur(image: Plane, sigmas_px: Plane) -> Plane:
+    """Of (H, W, channels), by a map of any size. A few even blurs are mixed, by their variance."""
+    variances = np.square(blur(sigmas_px.clip(0.3), 1.0))
+    least, most = float(variances.min()), float(variances.max()) + 1e-3
+    steps = np.geomspace(least, most, 1 + math.ceil(math.log(most / least, _VARIANCE_STEP)))
+    mixed = level = blur(image, math.sqrt(least))
+    for before, after in itertools.pairwise(steps.tolist()):
+        level = blur(level, math.sqrt(after - before))
+        share = ((variances - before) / (after - before)).clip(0, 1)
+        mixed = blend(mixed, level, resize(share, image.shape[1::-1], cv2.INTER_LINEAR))
+    return mixed.reshape(image.shape)
 
 
 def masked_blur(

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gazesmith.media.filters import Mask, blur
+from gazesmith.media.filters import Mask, blur, uneven_blur
 from gazesmith.media.pictures import Picture
 from gazesmith_eye.fields import Field, centres
 from gazesmith_eye.jit import kernel
@@ -69,15 +69,24 @@ class Sensor:
         return curve + np.float32(self.contrast) * curve * (1 - curve) * (2 * curve - 1)
 
 
-def record(sensor: Sensor, light: Field, random: np.random.Generator) -> Picture:
-    """From linear light, (H, W, 1) or (H, W, 3), to (H, W), or (H, W, 3) in RGB."""
+def record(
+    sensor: Sensor, light: Field, random: np.random.Generator, defocus_px: Field | None = None
+) -> Picture:
+    """From linear light, (H, W, 1) or (H, W, 3), to (H, W), or (H, W, 3) in RGB.
+
+    `defocus_px` is a map, of any size, of how much more each part is blurred.
+    """
     level, overflow = np.empty((2, *light.shape), np.float32)
     gain = np.asarray(sensor.exposure / falloff(light.shape, sensor.vignette), np.float32)
     _expose(light.ravel(), gain.ravel(), level.ravel(), overflow.ravel())
-    _spill(overflow, sensor.blur_px + _BLOOM_PX)
+    blurs_px = None if defocus_px is None else np.hypot(defocus_px, sensor.blur_px)
+    glint_px = sensor.blur_px if blurs_px is None else _at_brightest(blurs_px, overflow)
+    _spill(overflow, glint_px + _BLOOM_PX)
     _bend(level.ravel(), overflow.ravel(), sensor.tone_curve())
     # Blurring after the tone curve leaves each edge halfway between its sides, on its label.
-    if sensor.blur_px > 0.1:
+    if blurs_px is not None:
+        level = uneven_blur(level, blurs_px)
+    elif sensor.blur_px > 0.1:
         cv2.GaussianBlur(level, (0, 0), sensor.blur_px, dst=level)
     if sensor.rim is not None:
         outside = (sensor.rim.level - sensor.black_level) / (255 - sensor.black_level)
@@ -156,6 +165,11 @@ def _bordered(plane: NDArray[Any], borders_px: Borders) -> NDArray[Any]:
     plane[:top] = plane[len(plane) - bottom :] = 0
     plane[:, :left] = plane[:, plane.shape[1] - right :] = 0
     return plane
+
+
+def _at_brightest(coarse: Field, light: Field) -> float:
+    place = np.unravel_index(light.argmax(), light.shape)[:2]
+    return float(coarse[tuple(np.multiply(place, coarse.shape) // light.shape[:2])])
 
 
 def _spill(overflow: Field, width_px: float) -> None:

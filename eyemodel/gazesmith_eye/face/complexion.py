@@ -28,6 +28,15 @@ _PALE = np.array([0.64, 0.47, 0.39], np.float32)
 _MELANIN = np.array([1.8, 2.15, 2.4], np.float32)  # what each absorbs of red, green and blue
 _BLOOD = np.array([0.04, 0.5, 0.42], np.float32)
 _FLESH = np.array([0.55, 0.24, 0.21], np.float32)
+# Red, green, blue and infrared, in which carbon and iron oxide are dark and most dyes are clear.
+_POWDERS = (
+    (0.05, 0.045, 0.05, 0.16),
+    (0.16, 0.08, 0.045, 0.3),
+    (0.17, 0.06, 0.13, 0.42),
+    (0.07, 0.12, 0.22, 0.36),
+    (0.4, 0.22, 0.08, 0.5),
+)
+_LINER = 0.025
 
 _STEPS = np.linspace(0, 1, 6)  # from root to tip
 _TAPER = 1 - 0.8 * _STEPS**1.6
@@ -53,7 +62,27 @@ def skin_albedo(face: Face, colour: bool) -> Field:
         albedo += (_FLESH * (1 - 0.5 * face.melanin) - albedo) * flesh[..., None]
     else:
         albedo = (0.74 - 0.2 * face.melanin) * np.exp(0.025 * blotches - 0.2 * flesh)[..., None]
+    if face.shadow or face.liner:
+        albedo = _made_up(face, albedo, blotches)
     return (albedo * np.exp(-shade)[..., None]).reshape(RINGS * SPOKES, -1).astype(np.float32)
+
+
+def _made_up(face: Face, albedo: Field, blotches: Field) -> Field:
+    """Shadow over the upper lid, deepest toward the temple, and liner along the lashes."""
+    rng, away_mm = eye_rng(face.seed, None, "make-up"), at_rest(face)[1]
+    powder = np.array(_POWDERS[rng.integers(len(_POWDERS))], np.float32)
+    powder = powder[:3] if albedo.shape[2] == 3 else powder[3:]
+    on_skin = ramp(np.arange(RINGS)[:, None], LASH_LINE - 2, LASH_LINE)
+    upper = ramp(UPNESS + 0.25 * (1 - ALONG), -0.05, 0.3)
+    reach_mm = (face.crease_mm + rng.uniform(2, 5)) * (1.1 - 0.5 * ALONG) * (0.18 + 0.82 * upper)
+    dusted = ramp(away_mm / reach_mm, 1.3, 0.35) * (0.95 - 0.35 * ALONG + 0.04 * blotches)
+    albedo = albedo + (powder - albedo) * (face.shadow * on_skin * dusted).clip(0, 1)[..., None]
+
+    lower, wing_mm = rng.uniform(0, 1) > 0.4, rng.uniform(0, 3)
+    width_mm = face.liner * (1.9 - 1.3 * ALONG) * (upper + 0.5 * lower * (1 - upper))
+    width_mm = width_mm + face.liner * wing_mm * bell((UPNESS - 0.3) / 0.09) * (ALONG < 0.5)
+    lined = ramp(away_mm - width_mm, 0.25, -0.1) * ramp(width_mm, 0, 0.15) * ramp(ALONG, 0.97, 0.85)
+    return albedo + (_LINER - albedo) * (on_skin * lined)[..., None]
 
 
 def brow_line_mm(face: Face, x_mm: Field) -> Field:
@@ -124,6 +153,8 @@ def _lashes(face: Face) -> _Lashes:
     clumping = person.uniform(0.6, 1.0) if mascara else person.uniform(0.2, 0.8)
     droop_deg, curl_deg = person.uniform(-35, -5), person.uniform(60, 110) + 20 * mascara
     count = int(person.integers(110, 190))
+    length_mm, radius_mm = length_mm + 1.5 * face.mascara, radius_mm + 0.05 * face.mascara
+    clumping, curl_deg = clumping + (0.95 - clumping) * face.mascara, curl_deg + 15 * face.mascara
     length_mm, droop_deg = face.lash_length * length_mm, droop_deg + face.lash_curl_deg
 
     def row(sign: int, count: int, length_mm: float, radius_mm: float, turn_deg: Array) -> _Lashes:

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazesmith_eye.anatomy import Ellipsoid, Side, Vector, as_vector, sample_anatomy
+from gazesmith_eye.camera import Bends
 from gazesmith_eye.face.complexion import TILE_PX, microrelief
 from gazesmith_eye.face.visibility import Lighting, Visibility
 from gazesmith_eye.fields import Field
 from gazesmith_eye.jit import inline, kernel
 from gazesmith_eye.optics import along, dot, minus, three, times, unit
 from gazesmith_eye.pose import Array, eye_to_head
+from gazesmith_eye.scanlines import bent
 from gazesmith_eye.textures.iris import Iris, eye_rng, grow_iris
 from gazesmith_eye.textures.pigment import choose_colour, colour_iris, infrared_albedo, parse_colour
 from gazesmith_eye.textures.sclera import MAP_WIDTH_MM, paint_sclera
@@ -118,6 +120,7 @@ def shade_eyeball(picture: Field, visible: Visibility, albedo: Albedo, lighting:
         _Maps(*(np.ascontiguousarray(part, np.float32) for part in maps)),
         _scene(visible, lighting, colour=picture.shape[2] == 3),
         lighting.table,
+        visible.camera.bends,
     )
 
 
@@ -163,6 +166,7 @@ def _shade(
     maps: _Maps,
     scene: _Scene,
     lamps: Array,
+    bends: Bends,
 ) -> None:
     (depths, radials, angles), (normals, points) = planes, vectors
     iris_shares, open_skies, iris, sclera, ripples = maps
@@ -173,6 +177,7 @@ def _shade(
             if not shown[row, column]:
                 continue
             ray = along(first_ray, scene.ray_across, float(column))
+            ray = bent(ray, scene.ray_across, scene.ray_down, bends, top + row, left + column)
             point, ray = along(scene.camera_mm, ray, depths[row, column]), unit(ray)
             normal = normals[row, column, 0], normals[row, column, 1], normals[row, column, 2]
             share, sky = iris_shares[row, column], open_skies[row, column]

@@ -50,7 +50,7 @@ def render(
         0.035 if colour else 0.018,
     )
     shade_eyeball(picture, visible, albedo or Albedo.draw(face.seed, face.side, colour), lighting)
-    _cover_with_hair(picture, visible, _HAIR[colour])
+    _cover_with_hair(picture, visible, _HAIR[colour] * np.float32(1 - 0.75 * face.mascara))
     return picture
 
 
@@ -131,7 +131,7 @@ def _cover_with_hair(picture: Field, visible: Visibility, tone: Field) -> None:
     in_front = nearness * (1 + nearness) > visible.nearness[rows, columns]
     in_picture = (np.abs(seen[..., :2] - size_px / 2) < size_px / 2).all(axis=-1)
     drawn = in_picture.any(axis=1) & (nearness > 0).all(axis=1)
-    half_width_px = hair.radii_mm * nearness * np.mean(visible.camera.focal_px)
+    half_width_px = hair.radii_mm * nearness * visible.camera.px_per_rad
     clear = np.ones(picture.shape[:2], np.float32)
     parts = seen[..., :2], half_width_px, visible.face.hair_cover * in_front
     dim_along(clear, *(np.ascontiguousarray(part[drawn], np.float32) for part in parts))

@@ -91,6 +91,9 @@ class Face:
     lash_curl_deg: float = 0.0  # more than usual
     hair_cover: float = 0.95  # less in fair hair, through which the skin shows
     boundless: bool = False  # the skin goes on past the head, so that it fills any frame
+    mascara: float = 0.0  # these three are from 0, for none, to 1
+    liner: float = 0.0
+    shadow: float = 0.0
 
     @staticmethod
     @lru_cache(8)

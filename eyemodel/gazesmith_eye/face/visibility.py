@@ -73,7 +73,7 @@ class Visibility:
 
     @property
     def px_per_mm(self) -> float:
-        return float(np.mean(self.camera.focal_px) / np.linalg.norm(self.camera.position_mm))
+        return self.camera.px_per_mm
 
 
 def find_visible(
@@ -93,13 +93,7 @@ def find_visible(
     _rasterize(corners, skin.triangles, triangles, nearness)
 
     rows, columns = window = _window(skin, eye_to_head(anatomy, pose)[1], camera)
-    centre_x, centre_y = camera.centre_px
-    cropped = replace(
-        camera,
-        size_px=(columns.stop - columns.start, rows.stop - rows.start),
-        principal_px=(centre_x - columns.start, centre_y - rows.start),
-    )
-    ball = trace(anatomy, replace(pose, lid_closure=None), cropped)
+    ball = trace(anatomy, replace(pose, lid_closure=None), camera.cropped(rows, columns))
     if pupil is not None:
         stretch = float(pose.pupil_radius_mm / (anatomy.iris_radius_mm - pose.pupil_radius_mm))
         x, y, a, b, deg = (pupil - (columns.start, rows.start, 0, 0, 0)).tolist()
@@ -120,13 +114,14 @@ def project(camera: Camera, points_mm: Field | Array) -> Array:
     seen = (points_mm - np.array(camera.position_mm)) @ camera.projection.T
     depth_mm = seen[..., 2:]
     nearness = (depth_mm > _NEAREST_MM) / np.maximum(depth_mm, _NEAREST_MM)
-    return np.concatenate([seen[..., :2] * nearness, nearness], axis=-1)
+    return np.concatenate([camera.distorted(seen[..., :2] * nearness), nearness], axis=-1)
 
 
 def _window(skin: Skin, apex_mm: Array, camera: Camera) -> tuple[slice, slice]:
     """Never empty. From the side the cornea stands out past the lids, so there is a border."""
     rim = project(camera, np.vstack([skin.rings_mm[CONTACT], apex_mm]))
-    border_px = _BORDER_MM * np.max(camera.focal_px) * rim[:, 2].max() + 2
+    zoom = camera.px_per_rad / np.mean(camera.focal_px)
+    border_px = _BORDER_MM * np.max(camera.focal_px) * zoom * rim[:, 2].max() + 2
     size_px = np.array(camera.size_px)
     first = np.clip(rim[:, :2].min(axis=0) - border_px, 0, size_px - 1).astype(int)
     last = np.clip(rim[:, :2].max(axis=0) + border_px, first + 1, size_px).astype(int)

@@ -1,0 +1,107 @@
+"""A lens's distortion, in OpenCV's two models. A point is x + iy, in units of the focal length.
+
+A calibration's polynomial holds only where its chessboard was seen, and often folds back short of
+the picture's corners. From there on the radius is carried on in proportion to the angle.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gazesmith_eye.errors import EyeError, check_range
+from gazesmith_eye.pose import Array
+
+Points = NDArray[np.complex128]
+
+COUNTS = 4, 5, 8, 12, 14  # of k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, τx, τy
+_ANGLES = np.radians(np.linspace(0, 89, 4096))  # from the axis
+_WIDEST_RAD = np.radians(75)  # beyond this only a fisheye's polynomial means anything
+_FLATTEST, _STEEPEST = 0.1, 5.0  # slopes at which one has begun to fold, or to near a pole
+_MOST_ROUNDS, _CLOSE = 20, 1e-6
+
+
+@dataclass(frozen=True)
+class Distortion:
+    coefficients: tuple[float, ...]
+    fisheye: bool = False  # as `cv2.fisheye` has it, with k1 to k4
+
+    def __post_init__(self) -> None:
+        count = len(self.coefficients)
+        if count not in ((4,) if self.fisheye else COUNTS):
+            wanted = "A fisheye has 4" if self.fisheye else "OpenCV has 4, 5, 8, 12 or 14"
+            raise EyeError(f"There are {count} distortion coefficients. {wanted}.")
+        check_range("distortion coefficient", self.coefficients, -1e7, 1e7)
+        check_range("sensor's tilt", self._all[12:], -0.7, 0.7, "radians")
+
+    @property
+    def reach(self) -> float:
+        """The radius in the picture out to which the polynomial holds."""
+        return float(self._polynomial(np.array(self._last_rad)))
+
+    def apply(self, ideal: Points) -> Points:
+        """From where a pinhole would put each point."""
+        radius = np.abs(ideal) + 1e-12
+        seen = ideal * (self._radius(np.arctan(radius)) / radius) + self._decentring(ideal)
+        return _transformed(self._tilt, seen) if self._all[12:].any() else seen
+
+    def undo(self, seen: Points) -> Points:
+        """NaN where no ray arrives."""
+        level, radii = _transformed(np.linalg.inv(self._tilt), seen), self._radius(_ANGLES)
+        aside = np.zeros_like(level)
+        for _ in range(_MOST_ROUNDS):
+            radius = np.abs(level - aside) + 1e-12
+            angle = np.interp(radius, radii, _ANGLES, right=np.nan)
+            ideal = (level - aside) * (np.tan(angle) / radius)
+            before, aside = aside, self._decentring(ideal)
+            if not (np.abs(aside - before) > _CLOSE).any():
+                break
+        return ideal
+
+    @cached_property
+    def _all(self) -> Array:
+        return np.pad(self.coefficients, (0, COUNTS[-1] - len(self.coefficients)))
+
+    def _polynomial(self, angle: Array) -> Array:
+        if self.fisheye:
+            return angle * np.polyval([*self.coefficients[::-1], 1], angle * angle)
+        (k1, k2, _, _, k3, k4, k5, k6), radius = self._all[:8], np.tan(angle)
+        r2 = radius * radius
+        return (
+            radius * (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        )
+
+    @cached_property
+    def _last_rad(self) -> float:
+        angles = _ANGLES if self.fisheye else _ANGLES[_ANGLES < _WIDEST_RAD]
+        slopes = np.diff(self._polynomial(angles)) / np.diff(angles)
+        holds = (slopes > _FLATTEST) & (slopes * np.cos(angles[1:]) ** 2 < _STEEPEST)
+        return float(angles[max(np.append(holds, False).argmin(), 1)])
+
+    def _radius(self, angle: Array) -> Array:
+        last = self._last_rad
+        return self._polynomial(np.minimum(angle, last)) * np.maximum(angle / last, 1)
+
+    def _decentring(self, ideal: Points) -> Points:
+        """The tangential and thin-prism terms."""
+        if self.fisheye:
+            return np.zeros_like(ideal)
+        (p1, p2), (s1, s2, s3, s4) = self._all[2:4], self._all[8:12]
+        held = ideal * np.minimum(np.tan(self._last_rad) / (np.abs(ideal) + 1e-12), 1)
+        r2 = held.real**2 + held.imag**2
+        prism = complex(s1, s3) + complex(s2, s4) * r2
+        return r2 * (2 * complex(p2, p1) + prism) + complex(p2, -p1) * held * held
+
+    @cached_property
+    def _tilt(self) -> Array:
+        """Onto a sensor that is not square to the axis."""
+        (cos_x, cos_y), (sin_x, sin_y) = np.cos(self._all[12:]), np.sin(self._all[12:])
+        return np.array(
+            [[cos_x, 0, 0], [-sin_x * sin_y, cos_y, 0], [sin_y, -cos_y * sin_x, cos_y * cos_x]]
+        )
+
+
+def _transformed(homography: Array, points: Points) -> Points:
+    x, y, depth = (a * points.real + b * points.imag + c for a, b, c in homography)
+    return (x + 1j * y) / np.maximum(depth, 1e-3)
