@@ -48,7 +48,7 @@ class Look:
 
 def estimate_look(samples: Sequence[tuple[Picture, Measurement]]) -> Look:
     """From one frame or several of one camera, each with its measurement."""
-    greys = [_luma(picture) for picture, _ in samples]
+    greys = [luma(picture) for picture, _ in samples]
     mean = np.mean(greys, axis=0, dtype=np.float32).round().astype(np.uint8)
     borders_px = find_borders(mean)
     rim = find_rim(mean, borders_px)
@@ -57,14 +57,14 @@ def estimate_look(samples: Sequence[tuple[Picture, Measurement]]) -> Look:
     frames = [(grey, eye) for grey, (_, eye) in zip(greys, samples, strict=True)]
     frames = [(grey, eye) for grey, eye in frames if eye.pupil is not None] or frames
     tones = np.median([tones_of(resize(grey, METER_PX), zones) for grey, _ in frames], axis=0)
-    pupil, sclera = np.median([_eye_levels(grey, eye, seen) for grey, eye in frames], axis=0)
-    noise, grain_px = np.median([_noise(grey, seen) for grey, _ in frames], axis=0).tolist()
+    pupil, sclera = np.median([eye_levels(grey, eye, seen) for grey, eye in frames], axis=0)
+    noise, grain_px = np.median([noise_of(grey, seen) for grey, _ in frames], axis=0).tolist()
     return Look(
         tones=tuple(tones.round().tolist()),
         brightness=float(np.median([brightness_of(grey) for grey, _ in frames])),
         pupil_level=round(min(pupil, 0.85 * tones[1])),
         sclera_level=round(sclera),
-        blur_px=round(float(np.median([_blur_px(grey, eye) for grey, eye in frames])), 1),
+        blur_px=round(float(np.median([blur_of(grey, eye) for grey, eye in frames])), 1),
         noise=round(noise, 1),
         grain_px=grain_px,
         rim=rim,
@@ -74,7 +74,7 @@ def estimate_look(samples: Sequence[tuple[Picture, Measurement]]) -> Look:
 
 def brightness_of(picture: Picture) -> float:
     """The mean level, by which a video's changes of exposure are followed."""
-    return float(cv2.mean(_luma(picture))[0])
+    return float(cv2.mean(luma(picture))[0])
 
 
 def meter_zones(seen: Mask) -> tuple[Mask, Mask]:
@@ -96,12 +96,12 @@ def tones_of(levels: NDArray[Any], zones: tuple[Mask, Mask]) -> Array:
     return np.array([*spread, np.median(levels[..., outer], axis=-1)])
 
 
-def _luma(picture: Picture) -> Picture:
+def luma(picture: Picture) -> Picture:
     grey = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     return np.asarray(grey, np.uint8)
 
 
-def _eye_levels(grey: Picture, eye: Measurement, seen: Mask) -> tuple[float, float]:
+def eye_levels(grey: Picture, eye: Measurement, seen: Mask) -> tuple[float, float]:
     """The pupil's and the sclera's, or else the darkest and the brightest in view."""
     pupil, sclera = (grey[eye.labels == part] for part in (PUPIL, SCLERA))
     darkest, brightest = np.percentile(grey[seen][::7] if seen.any() else grey, (0.5, 98))
@@ -110,7 +110,7 @@ def _eye_levels(grey: Picture, eye: Measurement, seen: Mask) -> tuple[float, flo
     return darkest if lit_up else dark, np.percentile(sclera, 75) if sclera.size else brightest
 
 
-def _blur_px(grey: Picture, eye: Measurement) -> float:
+def blur_of(grey: Picture, eye: Measurement) -> float:
     """By the pupil's edge, which is sharp in everyone."""
     if eye.pupil is None or eye.iris is None:
         return max(grey.shape) / 640
@@ -120,7 +120,7 @@ def _blur_px(grey: Picture, eye: Measurement) -> float:
     return float(np.sqrt(max(found_px**2 - own, 0.4**2)))
 
 
-def _noise(grey: Picture, seen: Mask) -> tuple[float, float]:
+def noise_of(grey: Picture, seen: Mask) -> tuple[float, float]:
     """Its strength and grain, from the quietest blocks: the others have skin or lashes in them."""
     levels, clipped = grey.astype(np.float32), (grey < 2) | (grey > 250) | ~seen
     usable = _blocks(clipped.astype(np.float32)) == 0

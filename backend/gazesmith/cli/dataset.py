@@ -62,6 +62,14 @@ def dataset(
         Path | None,
         typer.Option(metavar="FILE", help="A TOML file of people, cameras, lights and sequences."),
     ] = None,
+    like: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FRAMES",
+            help="Fit the camera to a video, or to a few dozen of its frames: a folder, or files.",
+        ),
+    ] = None,
+    more_frames: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     preset: Annotated[
         str | None,
         typer.Option(
@@ -88,12 +96,18 @@ def dataset(
     Flags override the config. Run it again to finish a run that was stopped, or with a larger -n
     to add to one.
 
-    Example: gazesmith dataset -n 1000 -o eyes --preset glasses
+    With --like, the fitted config and a sheet of real beside made pictures are written next to the
+    folder. Whatever --config gives is kept, and the rest is fitted.
+
+    Example: gazesmith dataset -n 1000 -o eyes --like my_headset.mp4
     """
+    if more_frames and not like:  # the rest of a pattern such as --like *.png
+        raise GazesmithError(f"{more_frames[0]} follows no option. Put --like before frames.")
     blender = for_workers(blender)
     if pack is not None:
-        for flag, value in (("--config", config), ("--preset", preset), ("--renderer", renderer)):
-            if value is not None:
+        given = {"--config": config, "--like": like, "--preset": preset, "--renderer": renderer}
+        for flag, value in given.items():
+            if value:
                 raise GazesmithError(f"{flag} is for pictures. Leave it out, or --eyeballs.")
         from gazesmith.eyeballs.pack import Pack, make_pack
 
@@ -106,14 +120,31 @@ def dataset(
         )
         return
 
-    from gazesmith.dataset.config import load_config
+    from gazesmith.dataset.config import build_config, read_settings
 
-    settings = load_config(config, preset=preset, renderer=renderer, seed=seed)
+    own = read_settings(config, preset=preset, renderer=renderer, seed=seed)
+    if like:
+        from gazesmith.dataset.like.make import make_like
 
-    from gazesmith.dataset.make import make_dataset  # late, so that a bad config is refused at once
+        frames = [*like, *(more_frames or ())]
+        with progress_bar("Fitting the camera, and making pictures") as progress:
+            likeness = make_like(
+                frames, own, config, count, output, farm, blender, progress, typer.echo, overwrite
+            )
+        made = likeness.made
+        typer.echo(
+            f"Its config is {likeness.config}, to edit and give as --config. "
+            f"{likeness.contact_sheet} shows your frames beside made ones, so keep it private."
+        )
+    else:
+        settings = build_config(own, f"{config}: " if config else "")
 
-    with progress_bar("Making pictures") as progress:
-        made = make_dataset(settings, count, output, farm, blender, progress, typer.echo, overwrite)
+        from gazesmith.dataset.make import make_dataset  # late, so a bad config is refused at once
+
+        with progress_bar("Making pictures") as progress:
+            made = make_dataset(
+                settings, count, output, farm, blender, progress, typer.echo, overwrite
+            )
     typer.echo(
         f"Pictures in {output}: {count:,}, of which {made:,} new. "
         "contact_sheet.png shows some, and README.md explains the labels."

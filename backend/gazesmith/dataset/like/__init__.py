@@ -1,0 +1,1 @@
+"""Fitting a dataset's config to the camera that took some frames."""

@@ -1,0 +1,121 @@
+"""From a few dozen frames to the config of the camera that took them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazesmith.capture.aperture import find_borders, find_rim, seen_through
+from gazesmith.capture.detector import load_detector
+from gazesmith.capture.ellipses import to_form
+from gazesmith.capture.look import luma
+from gazesmith.core.device import one_torch_thread
+from gazesmith.core.errors import GazesmithError
+from gazesmith.dataset.config import Config
+from gazesmith.dataset.like.detail import fit_detail
+from gazesmith.dataset.like.draft import Draft, Table, rounded
+from gazesmith.dataset.like.lamps import fit_lamps
+from gazesmith.dataset.like.mixture import check_one_camera, check_one_format
+from gazesmith.dataset.like.placement import fit_placement
+from gazesmith.dataset.like.samples import Named, Sample, find_samples
+from gazesmith.dataset.like.sides import as_one_side, find_right_eyes, find_roll_rad
+from gazesmith.dataset.like.tone import fit_tone
+from gazesmith.media.filters import Mask
+from gazesmith_eye.anatomy import Side
+from gazesmith_eye.errors import EyeError
+
+Progress = Callable[[float], None]
+
+# Whoever is in the frames, the dataset's people are drawn from these.
+_ANYONE = {
+    "faces": {"variety": "wide", "iris_tone": [0.5, 1.3], "sclera_tone": [0.6, 1.1]},
+    "gaze": {"droop": [0, 0.3]},
+    "stills": {"per_session": 8},
+}
+_ROOM, _ROOM_SHARE = 0.25, 0.06  # its level against the face's, and its least share of the view
+_SQUARE = 0.1  # the logarithm of a ratio of sides that makes no difference
+_AS_OVAL = 0.7
+
+
+@dataclass(frozen=True)
+class Fit:
+    draft: Draft
+    samples: list[Sample]  # as they were given
+
+    @property
+    def config(self) -> Config:
+        return self.draft.config
+
+
+def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda _: None) -> Fit:
+    """`own` is the user's settings. They are kept, and the rest is fitted round them."""
+    check_one_format(frames)
+    with one_torch_thread():  # so that a second run gives the same config, and can resume
+        given = find_samples(load_detector("cpu"), frames, part(progress, 0, 0.25))
+    draft, samples = _sided(own, given)
+    check_one_camera(samples)
+    draft, seen = _framed(draft, samples)
+    samples = _unsquashed(draft, samples)
+    try:
+        draft = fit_placement(draft, samples, find_roll_rad(samples), part(progress, 0.25, 0.65))
+        draft = fit_lamps(draft, samples)
+        draft = fit_tone(draft, samples, seen, part(progress, 0.65, 0.85))
+        draft = fit_detail(draft, samples, seen, part(progress, 0.85, 1))
+    except EyeError as error:
+        raise GazesmithError(f"{error} Change the config's camera, lights or slippage.") from error
+    return Fit(draft, given)
+
+
+def part(progress: Progress, start: float, stop: float) -> Progress:
+    return lambda fraction: progress(start + (stop - start) * fraction)
+
+
+def _sided(own: Table, given: Sequence[Sample]) -> tuple[Draft, list[Sample]]:
+    """The samples as those of one eye."""
+    if own.get("eyes") in ("left", "right"):
+        return Draft(own, own["eyes"]), list(given)
+    is_right = find_right_eyes(given) > 0
+    side: Side = "right" if is_right.mean() >= 0.5 else "left"
+    eyes = "either" if is_right.any() and not is_right.all() else side
+    return Draft(own, side, {"eyes": eyes}), as_one_side(given, is_right == (side == "right"))
+
+
+def _framed(draft: Draft, samples: Sequence[Sample]) -> tuple[Draft, Mask]:
+    """With the pictures' size, spectrum, borders and rim. The mask is what those leave in view."""
+    size_px, is_colour = samples[0].size_px, samples[0].picture.ndim == 3
+    mean = np.mean([luma(each.picture) for each in samples], axis=0, dtype=np.float32)
+    mean = mean.round().astype(np.uint8)
+    borders_px = find_borders(mean)
+    rim = find_rim(mean, borders_px)
+    draft = draft.with_fitted(
+        **_ANYONE,
+        preset="webcam" if is_colour else "glasses",
+        camera={"size_px": list(size_px)},
+        sensor={"borders_px": list(borders_px)},
+    )
+    if rim is not None:
+        draft = draft.with_fitted(rim={key: rounded(value, 4) for key, value in vars(rim).items()})
+    seen = seen_through(size_px, borders_px, rim)
+    # A dark stretch in a bright picture is the room, seen past the temple.
+    face = mean[seen & ~np.any([each.eye.labels for each in samples], axis=0)]
+    sees_past = rim is None and face.size and np.mean(face < _ROOM * np.median(face)) > _ROOM_SHARE
+    return draft.with_fitted(faces={"extent": "head" if sees_past else "boundless"}), seen
+
+
+def _unsquashed(draft: Draft, samples: list[Sample]) -> list[Sample]:
+    """A lens is round. If its rim and the irises are oval alike, the pixels are not square."""
+    config = draft.config
+    if draft.gives_lens:
+        ratio = config.camera.focal_px[0] / config.camera.focal_px[1]
+    elif config.rim and config.rim.radii_px:
+        forms = to_form(np.array([each.iris for each in samples]))
+        ratio = config.rim.radii_px[0] / config.rim.radii_px[1]
+        irises = 2 * np.arctanh(np.median(forms[:, 3] / forms[:, 2]))
+        ratio = ratio if irises * np.log(ratio) > _AS_OVAL * np.log(ratio) ** 2 else 1
+    else:
+        ratio = 1
+    if abs(np.log(ratio)) < _SQUARE:
+        return samples
+    squash = min(ratio, 1), min(1 / ratio, 1)
+    with one_torch_thread():
+        return [each.unsquashed(load_detector("cpu"), squash) for each in samples]

@@ -1,0 +1,169 @@
+"""The exposure, the tone curve and the fall of light: those that give renders the samples' levels.
+
+Frames are compared as thumbnails, through a field of five numbers, in which no face can hide.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from gazesmith.capture.look import eye_levels, luma
+from gazesmith.capture.measurement import PUPIL, SCLERA
+from gazesmith.dataset.like.draft import Draft, beyond, deviation, rounded, span_of, trial_items
+from gazesmith.dataset.like.samples import Sample
+from gazesmith.dataset.make import choose_renderer
+from gazesmith.dataset.renderers import Rendering, Tracer
+from gazesmith.media.filters import Mask, resize
+from gazesmith.media.sensor import falloff
+from gazesmith_eye.fields import centres
+from gazesmith_eye.pose import Array
+
+_PEOPLE, _TRIALS = 8, 32
+_TRIAL_PX_PER_MM = 8.0
+_SIDE_PX, _CELLS = 48, 12  # of a thumbnail, and of the grid in which their means are compared
+_PERCENTILES = 1, 4, 10, 25, 75, 90, 97
+_USUAL_GAMMA, _COLOUR_GAMMA = 1.4, 2.0
+_LEAST_SCATTER, _MOST_SCATTER = 0.08, 0.3
+_U, _V = np.meshgrid(2 * centres(_SIDE_PX) - 1, 2 * centres(_SIDE_PX) - 1)
+_SHAPES = np.array([_U, _V, _U * _U, _U * _V, _V * _V])  # of `sensor.shading`
+_GAMMA, _VIGNETTE, _SHADING = 0, 1, slice(2, None)
+_DOUBTS = np.array([0.25, 2, 2, 2, 0.7, 0.7, 0.7])  # so light that falls evenly is a vignette
+_LEEWAY = 0.04  # of the middle level
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """Rendered light, and the sensor's first steps on its thumbnails."""
+
+    lights: Array  # (trials, side, side)
+    pupil: float  # its light
+    seen: Mask
+    shape: tuple[int, int]  # of a whole picture
+    levels: Array  # the median that each is exposed to
+    pupil_level: float
+
+    def recorded(self, state: Array) -> tuple[Array, float, Array]:
+        """The pictures, the black level that gives the pupil its own, and the exposures."""
+        gamma, loss = state[_GAMMA], falloff.__wrapped__((*self.shape, 1), state[_VIGNETTE])
+        gain = np.exp(np.tensordot(state[_SHADING], _SHAPES, 1))
+        lights = self.lights * gain / resize(loss[..., 0], (_SIDE_PX, _SIDE_PX))
+        medians = np.median(lights[:, self.seen], axis=1).clip(1e-4)
+        dark = min((self.pupil / np.median(medians)) ** (1 / gamma), 0.5)
+        black = np.clip((self.pupil_level - dark * np.median(self.levels)) / (1 - dark), 0, 120)
+        exposures = ((self.levels - black).clip(1) / (255 - black)) ** gamma / medians
+        bent = (lights * exposures[:, None, None]).clip(0, 1) ** (1 / gamma)
+        return black + (255 - black) * bent, float(black), exposures
+
+
+def fit_tone(
+    draft: Draft, samples: Sequence[Sample], seen: Mask, progress: Callable[[float], None]
+) -> Draft:
+    """`seen` is what lies within the rim and the borders."""
+    pupils, scleras = np.transpose([eye_levels(luma(s.picture), s.eye, seen) for s in samples])
+    renderings = _render_trials(draft, samples, progress)
+    if draft.config.spectrum == "colour":
+        return draft.with_fitted(sensor=_white_carded(renderings, scleras))
+    real = np.array([_thumbnail(luma(each.picture)) for each in samples])
+    lights = np.array([_thumbnail(each.light[..., 0].clip(0, 3)) for each in renderings])
+    small = _thumbnail(seen) > 0.95
+    small |= not small.any()
+    medians = np.median(real[:, small], axis=1)
+    scatter = _scatter(real, lights, small)
+    draws = np.random.default_rng(0).standard_normal((len(lights), len(_SHAPES)))
+    trials = _Trials(
+        lights * np.exp(np.tensordot(scatter * (draws - draws.mean(axis=0)), _SHAPES, 1)),
+        _usual_light(renderings, PUPIL, 35),
+        small,
+        (_SIDE_PX, max(round(_SIDE_PX * seen.shape[1] / seen.shape[0]), 1)),
+        np.quantile(medians, centres(len(lights))),
+        float(np.median(pupils)),
+    )
+    state = _best_state(draft, trials, real)
+    _, black, exposures = trials.recorded(state)
+    mirror = 1 if draft.side == "right" else -1
+    level = span_of(medians, 0.12 * np.median(medians), (2, 250))
+    half_black = min(max(1.3 * deviation(pupils), 4), black + 2, 0.5 * (level[0] - black) + 1)
+    sensor = {
+        "exposure": span_of(exposures, 0, (0.02, 20)),
+        "gamma": rounded((state[_GAMMA] * np.array([0.88, 1.12])).clip(0.5, 3)),
+        "vignette": rounded((1 - (1 - state[_VIGNETTE]) * np.array([1.2, 0.8])).clip(0), 2),
+        "shading": (state[_SHADING] * (mirror, 1, 1, mirror, 1)).round(2).tolist(),
+        "shading_scatter": rounded(scatter, 2),
+        "black_level": (black + abs(half_black) * np.array([-1, 1])).clip(0, 128).round().tolist(),
+    }
+    return draft.with_fitted(sensor=sensor | ({} if draft.gives("sensor", "exposure") else {"level": level}))
+
+
+def _render_trials(
+    draft: Draft, samples: Sequence[Sample], progress: Callable[[float], None]
+) -> list[Rendering]:
+    zoom = min(_TRIAL_PX_PER_MM / np.median([each.px_per_mm for each in samples]), 1)
+    config = draft.trial(_PEOPLE, float(zoom))
+    # Cycles takes seconds for a picture, whose light is nearly the tracer's.
+    renderer = Tracer() if config.renderer == "cycles" else choose_renderer(config)
+    renderings = []
+    for rendering in renderer.render([item.setup for item in trial_items(config, _TRIALS)]):
+        renderings.append(rendering)
+        progress(len(renderings) / _TRIALS)
+    return renderings
+
+
+def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
+    cells = resize(trials.seen.astype(np.float32), (_CELLS, _CELLS))
+    usual = np.array([_USUAL_GAMMA, 0.3, 0, 0, 0, 0, 0])
+    doubts, sensor = _DOUBTS.copy(), draft.config.sensor
+    for place, key in ((_GAMMA, "gamma"), (_VIGNETTE, "vignette")):
+        if draft.gives("sensor", key):
+            usual[place], doubts[place] = np.mean(getattr(sensor, key)), 1e-3
+
+    def summary(pictures: Array) -> Array:
+        """Where they are bright on average, and how far their levels spread."""
+        pictures = pictures / np.sqrt(np.median(pictures[:, trials.seen], axis=1) + 8)[:, None, None]
+        grid = resize(pictures.mean(axis=0) * trials.seen, (_CELLS, _CELLS)) / np.sqrt(cells.sum() / 16)
+        spread = np.percentile(pictures[:, trials.seen], _PERCENTILES, axis=1).mean(axis=1)
+        return np.r_[grid.ravel(), spread] / (_LEEWAY * np.sqrt(np.median(trials.levels) + 8))
+
+    wanted = summary(real)
+
+    def misses(state: Array) -> Array:
+        return np.r_[summary(trials.recorded(state)[0]) - wanted, (state - usual) / doubts]
+
+    bounds = [0.5, 0, *[-5] * 5], [3, 0.99, *[5] * 5]
+    found = least_squares(misses, usual + 1e-3 * (doubts > 0.01), bounds=bounds, max_nfev=15, diff_step=None, jac=_slopes_of(misses), ftol=1e-3)
+    return np.asarray(found.x)
+
+
+def _slopes_of(misses: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """In steps wide enough that medians and single precision do not tell."""
+    def slopes(state: Array) -> Array:
+        here = misses(state)
+        return np.transpose([(here - misses(state - nudge)) / 0.01 for nudge in 0.01 * np.eye(len(state))])
+
+    return slopes
+
+
+def _scatter(real: Array, lights: Array, seen: Mask) -> float:
+    """By how much more the shading differs between the samples than between renders."""
+    shapes = np.column_stack([np.ones(seen.sum()), *_SHAPES[:, seen]])
+    real_sd, made_sd = (
+        np.median(deviation(np.linalg.lstsq(shapes, logs[:, seen].T, rcond=None)[0].T)[1:])
+        for logs in (_USUAL_GAMMA * np.log(real + 8), np.log(lights + 0.02))
+    )
+    return float(np.clip(beyond(real_sd, made_sd), _LEAST_SCATTER, _MOST_SCATTER))
+
+
+def _white_carded(renderings: Sequence[Rendering], scleras: Array) -> dict[str, object]:
+    """How dark a face is in colour is its owner's, so only the sclera is metered."""
+    exposures = (scleras.clip(8) / 255) ** _COLOUR_GAMMA / _usual_light(renderings, SCLERA, 75)
+    return {"exposure": span_of(exposures, 0.15 * np.median(exposures), (0.02, 20))}
+
+
+def _usual_light(renderings: Sequence[Rendering], label: int, percentile: float) -> float:
+    parts = [each.light[each.labels == label] for each in renderings]
+    return float(np.median([np.percentile(p, percentile) for p in parts if p.size] or [0.01]))
+
+
+def _thumbnail(plane: Array | Mask) -> Array:
+    return resize(plane.astype(np.float32), (_SIDE_PX, _SIDE_PX))
