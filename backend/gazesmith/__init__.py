@@ -16,6 +16,7 @@ __all__ = [
     "anonymize_gaze",
     "blend_profiles",
     "converse",
+    "dataset_like",
     "enrich",
     "fit_profile",
     "make_eye",
@@ -25,6 +26,7 @@ __all__ = [
 if TYPE_CHECKING:
     from gazesmith.capture.recording import read_gaze
     from gazesmith.core.errors import GazesmithError
+    from gazesmith.dataset.like.make import dataset_like
     from gazesmith.eyeballs.make import make_eye
     from gazesmith.gaze.track import GazeTrack
     from gazesmith.motion.converse import converse
@@ -44,6 +46,7 @@ _HOMES = {
     "anonymize_gaze": "privacy.anonymize_gaze",
     "blend_profiles": "motion.profile.blend",
     "converse": "motion.converse",
+    "dataset_like": "dataset.like.make",
     "enrich": "motion.enrich",
     "fit_profile": "motion.profile.fit",
     "make_eye": "eyeballs.make",

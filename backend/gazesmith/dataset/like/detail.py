@@ -69,7 +69,10 @@ def _made(draft: Draft) -> Iterable[tuple[Picture, Measurement]]:
         features = replace(item.setup, lights=()).features()
         if np.isfinite([features.pupil, features.iris]).all():
             opening = (mask > 0).astype(np.float32)
-            yield picture, Measurement(State.open, mask, opening, features.pupil, features.iris, None, 1)
+            yield (
+                picture,
+                Measurement(State.open, mask, opening, features.pupil, features.iris, None, 1),
+            )
 
 
 def _measures(frames: Iterable[tuple[Picture, Measurement]], seen: Mask) -> Array:

@@ -44,7 +44,7 @@ class Draft:
         lens = config.camera
         width, height = (max(round(zoom * side), 16) for side in lens.size_px)
         scale = np.divide((width, height), lens.size_px)
-        centre_px = lens.principal_px and tuple((np.add(lens.principal_px, 0.5) * scale - 0.5))
+        centre_px = lens.principal_px and tuple(np.add(lens.principal_px, 0.5) * scale - 0.5)
         return replace(
             config,
             seed=0,

@@ -61,7 +61,9 @@ def fit_lamps(draft: Draft, samples: Sequence[Sample]) -> Draft:
     setup = plan_item(replace(draft.trial(1), slippage=NO_SLIPPAGE), 0).setup
     camera_mm, centre_mm = np.array(setup.camera.position_mm), np.array([0, 0, -_CORNEA_MM])
     axes = picture_axes(setup.camera.axes, centre_mm - camera_mm)
-    lamps_mm = [_lamp_mm(glint_mm, axes, camera_mm - centre_mm) + centre_mm for glint_mm in glints_mm]
+    lamps_mm = [
+        _lamp_mm(glint_mm, axes, camera_mm - centre_mm) + centre_mm for glint_mm in glints_mm
+    ]
     lamps_mm = np.array(lamps_mm) * (setup.anatomy.nasal, 1, 1)
     lamps_mm[:, 2] = lamps_mm[:, 2].clip(10)
     radius_mm = round(0.03 * float(np.linalg.norm(camera_mm)), 1)
@@ -85,7 +87,7 @@ def corneal_glints(picture: Picture, labels: Labels, iris: Ellipse) -> list[Glin
 
 
 def _constellation(corneas: Sequence[_Cornea]) -> Array:
-    """(lamps, 2). A frame's pose errs, which moves its glints as one, so each frame is slid first."""
+    """(lamps, 2). An error of pose moves a frame's glints as one, so each is slid first."""
     lit = [each for each in corneas if len(each.glints_mm)]
     if len(lit) < _LEAST_SEEN * len(corneas):
         return np.empty((0, 2))

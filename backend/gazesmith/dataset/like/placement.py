@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
 
-import cv2
 import numpy as np
 from scipy.stats import trim_mean
 
@@ -120,7 +119,9 @@ def picture_axes(camera_axes: Array, line_of_sight: Array) -> Array:
     return np.array([right, np.cross(forward, right), forward])
 
 
-def _expectation(draft: Draft, px_per_mm: float, roll_rad: float, squash: tuple[float, float]) -> tuple[Array, Array]:
+def _expectation(
+    draft: Draft, px_per_mm: float, roll_rad: float, squash: tuple[float, float]
+) -> tuple[Array, Array]:
     """What is likely before the outlines are compared, and how far that may be out."""
     config, expected, doubts = draft.config, np.zeros(len(_DOUBTS)), _DOUBTS.copy()
     expected[_ROLL] = np.degrees(roll_rad) * (1 if draft.side == "right" else -1)

@@ -15,7 +15,7 @@ from gazesmith_eye.png import encode_png
 
 _COLUMNS, _ROWS, _TILE_PX, _TITLE_PX, _GAP_PX = 3, 4, 256, 28, 24
 _HEADING = """\
-# A camera that `gazesmith dataset --like` fitted to {count} frames. Edit it, and give it as --config.
+# Fitted to {count} frames by `gazesmith dataset --like`. Edit it, and give it as --config.
 # {summary}
 # A pair [low, high] is drawn anew for each session or picture. Places are the right eye's, in mm
 # from its cornea: toward the nose, up, and forward. A left eye has their mirror image.

@@ -60,7 +60,9 @@ class Sample:
     def mirrored(self) -> "Sample":
         """As the other eye's camera would have it."""
         last = self.size_px[0] - 1
-        pupil, iris = ((last, 0, 0, 0, 180) + (-1, 1, 1, 1, -1) * e for e in (self.pupil, self.iris))
+        pupil, iris = (
+            (last, 0, 0, 0, 180) + (-1, 1, 1, 1, -1) * e for e in (self.pupil, self.iris)
+        )
         picture, labels, opening = (
             np.ascontiguousarray(plane[:, ::-1])
             for plane in (self.picture, self.eye.labels, self.eye.opening)

@@ -93,7 +93,9 @@ def fit_tone(
         "shading_scatter": rounded(scatter, 2),
         "black_level": (black + abs(half_black) * np.array([-1, 1])).clip(0, 128).round().tolist(),
     }
-    return draft.with_fitted(sensor=sensor | ({} if draft.gives("sensor", "exposure") else {"level": level}))
+    return draft.with_fitted(
+        sensor=sensor | ({} if draft.gives("sensor", "exposure") else {"level": level})
+    )
 
 
 def _render_trials(
@@ -120,8 +122,12 @@ def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
 
     def summary(pictures: Array) -> Array:
         """Where they are bright on average, and how far their levels spread."""
-        pictures = pictures / np.sqrt(np.median(pictures[:, trials.seen], axis=1) + 8)[:, None, None]
-        grid = resize(pictures.mean(axis=0) * trials.seen, (_CELLS, _CELLS)) / np.sqrt(cells.sum() / 16)
+        pictures = (
+            pictures / np.sqrt(np.median(pictures[:, trials.seen], axis=1) + 8)[:, None, None]
+        )
+        grid = resize(pictures.mean(axis=0) * trials.seen, (_CELLS, _CELLS)) / np.sqrt(
+            cells.sum() / 16
+        )
         spread = np.percentile(pictures[:, trials.seen], _PERCENTILES, axis=1).mean(axis=1)
         return np.r_[grid.ravel(), spread] / (_LEEWAY * np.sqrt(np.median(trials.levels) + 8))
 
@@ -131,15 +137,26 @@ def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
         return np.r_[summary(trials.recorded(state)[0]) - wanted, (state - usual) / doubts]
 
     bounds = [0.5, 0, *[-5] * 5], [3, 0.99, *[5] * 5]
-    found = least_squares(misses, usual + 1e-3 * (doubts > 0.01), bounds=bounds, max_nfev=15, diff_step=None, jac=_slopes_of(misses), ftol=1e-3)
+    found = least_squares(
+        misses,
+        usual + 1e-3 * (doubts > 0.01),
+        bounds=bounds,
+        max_nfev=15,
+        diff_step=None,
+        jac=_slopes_of(misses),
+        ftol=1e-3,
+    )
     return np.asarray(found.x)
 
 
 def _slopes_of(misses: Callable[[Array], Array]) -> Callable[[Array], Array]:
     """In steps wide enough that medians and single precision do not tell."""
+
     def slopes(state: Array) -> Array:
         here = misses(state)
-        return np.transpose([(here - misses(state - nudge)) / 0.01 for nudge in 0.01 * np.eye(len(state))])
+        return np.transpose(
+            [(here - misses(state - nudge)) / 0.01 for nudge in 0.01 * np.eye(len(state))]
+        )
 
     return slopes
 
