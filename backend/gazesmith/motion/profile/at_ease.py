@@ -13,6 +13,7 @@ import numpy as np
 
 from gazesmith.gaze.signals import FACE_VIDEO
 from gazesmith.gaze.track import GazeTrack
+from gazesmith.motion.profile.darts import darts_per_min
 from gazesmith.motion.profile.habits import PRIOR_COUNT, TYPICAL, Habits, among_readers
 from gazesmith.motion.profile.lids import fit_blinks, has_lids, watched_s
 
@@ -72,4 +73,6 @@ def measure_at_ease(tracks: list[GazeTrack]) -> dict[str, float]:
     filmed = [(track, blinks) for track, blinks in lidded if track.source == FACE_VIDEO]
     if count := sum(len(blinks) for _, blinks in filmed):
         seen["blinks_per_min"] = 60 * count / sum(watched_s(track) for track, _ in filmed)
+    if (darts := darts_per_min([t for t in tracks if t.source == FACE_VIDEO])) is not None:
+        seen["darts_per_min"] = darts
     return {name: float(np.clip(value, *BOUNDS[name])) for name, value in seen.items()}

@@ -13,7 +13,8 @@ from gazesmith.gaze.plausible import screened
 from gazesmith.gaze.signals import EYES, FACE_VIDEO
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack
 from gazesmith.gaze.velocity import usable_velocity
-from gazesmith.motion.profile.at_ease import measure_at_ease
+from gazesmith.motion.profile.at_ease import Seen, measure_at_ease
+from gazesmith.motion.profile.darts import DARTS_PER_MIN, MOVES_PER_MIN
 from gazesmith.motion.profile.habits import (
     RATE_BIAS,
     RATES_HZ,
@@ -112,12 +113,14 @@ def fit_profile(
     found = _best_movement(eyes)
     velocity_deg_s = found.velocity_deg_s(round(MOST_USED_S * RATE_HZ))
     shown = shown_habits(velocity_deg_s, tracks)
+    measured = measure_habits(velocity_deg_s, tracks) if found.parts else count_habits(tracks)
+    if all(track.source == FACE_VIDEO for track in tracks):
+        measured, shown = _as_filmed(measured, shown, at_ease)
     if shown.isdisjoint(found.learnt):
         raise GazesmithError(
             f"In {in_all_s:.0f} s it shows no saccade and no blink, so there is nothing to learn. "
             "Check that its angles are in degrees, and not radians or fractions of the screen."
         )
-    measured = measure_habits(velocity_deg_s, tracks) if found.parts else count_habits(tracks)
     learnt = _trusted(measured, found, shown)
     habits = _as_at_full_rate(measured, learnt, found)
     origin = _origin(len(velocity_deg_s) / RATE_HZ or in_all_s, found.eyes, len(tracks))
@@ -193,6 +196,17 @@ def _best_movement(eyes: list[GazeTrack]) -> _Movement:
             return _Movement(grade.learnt, used, parts, short_s)
         short_s = max(short_s, usable_s)
     return _Movement(COUNTED, eyes, [], short_s)
+
+
+def _as_filmed(counted: Habits, shown: set[str], at_ease: Seen) -> tuple[Habits, set[str]]:
+    """A tracker's way of counting would take a moving head for darts, and a smile for a blink."""
+    rates = {}
+    if "blinks_per_min" in at_ease:
+        rates["blink_rate_per_min"] = at_ease["blinks_per_min"]
+    if "darts_per_min" in at_ease:
+        moves = np.interp(at_ease["darts_per_min"], DARTS_PER_MIN, MOVES_PER_MIN)
+        rates["dart_rate_per_min"] = float(moves)
+    return replace(counted, **rates), {*rates, *(shown & {"blink_gap_s"})}
 
 
 def _trusted(measured: Habits, found: _Movement, shown: set[str]) -> tuple[str, ...]:
