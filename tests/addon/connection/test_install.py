@@ -6,8 +6,11 @@ import socket
 import subprocess
 import sys
 import tomllib
+import venv
+import zipfile
 from pathlib import Path
 
+import pip
 import pytest
 from packaging.requirements import Requirement
 
@@ -76,6 +79,36 @@ def test_a_killed_set_ups_environment_goes_at_once_and_a_running_ones_stays(home
     with pytest.raises(InterruptedError):
         install.install(home, tmp_path / "x.whl", "PIP", start_another)
     assert_untouched(home)
+
+
+def save_wheel(folder, name, *metadata):
+    path, info = folder / f"{name}-1-py3-none-any.whl", f"{name}-1.dist-info"
+    with zipfile.ZipFile(path, "w") as wheel:
+        head = "Metadata-Version: 2.1", f"Name: {name}", "Version: 1"
+        wheel.writestr(f"{info}/METADATA", "\n".join([*head, *metadata]))
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr(f"{info}/RECORD", "")
+    return path
+
+
+@pytest.mark.slow
+def test_face_tracking_is_added_to_the_backend_and_an_update_keeps_it(home, tmp_path, monkeypatch):
+    needs = "Provides-Extra: face", 'Requires-Dist: landmarks; extra == "face"'
+    wheel = save_wheel(tmp_path, "backend", *needs)
+    with pytest.raises(AddonError, match="update it"):
+        install.add_faces(home, wheel, lambda *_: None)
+    record = install.Installation("env-old", install.fingerprint(wheel))
+    (home / "backend.json").write_bytes(wire.encode(record))
+    venv.create(home / "env-old", clear=True, symlinks=True)
+    (packages,) = (home / "env-old").glob("lib/*/site-packages")
+    (packages / "pip").symlink_to(Path(pip.__file__).parent)
+
+    save_wheel(tmp_path, "landmarks")
+    monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
+    install.add_faces(home, wheel, lambda *_: None)
+    assert (packages / "landmarks-1.dist-info").is_dir()
+    assert install.installed(home).tracks_faces
+    assert install.plan(home, wheel, None, faces=True)[-1].command[-1] == f"{wheel}[face]"
 
 
 def test_a_broken_or_foreign_record_is_no_backend_and_a_newer_one_is_refused(home):
@@ -160,7 +193,9 @@ def test_every_library_has_one_tested_version_on_each_blenders_python(python):
         pin for pin in pins if not pin.marker or pin.marker.evaluate({"python_version": python})
     ]
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
-    for needed in map(Requirement, project["dependencies"]):
+    for needed in map(
+        Requirement, project["dependencies"] + project["optional-dependencies"]["face"]
+    ):
         (pin,) = (pin for pin in pins if pin.name == needed.name)
         assert str(pin.specifier).removeprefix("==") in needed.specifier
 
