@@ -68,7 +68,7 @@ def test_a_videos_profile_is_performed_and_holds_none_of_its_noise(seen, fps):
     assert {"identity", "drift_deg_s", "speed_ratio"}.isdisjoint(profile.learnt)
     assert not len(profile.velocity_deg_s)
     assert "need an eye tracker" in profile.description
-    assert "head's share is not learnt" in profile.description
+    assert "lacks the head's share" in profile.description
 
     made = enrich(still(60), profile=profile, style="natural", rate_hz=30)
     refilmed = GazeTrack(made.time_s, made.gaze_deg, columns=made.columns, source=FACE_VIDEO)

@@ -13,8 +13,7 @@ from gazesmith.gaze.plausible import screened
 from gazesmith.gaze.signals import EYES, FACE_VIDEO
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack
 from gazesmith.gaze.velocity import usable_velocity
-from gazesmith.motion.profile.at_ease import Seen, measure_at_ease
-from gazesmith.motion.profile.darts import DARTS_PER_MIN, MOVES_PER_MIN
+from gazesmith.motion.profile.filmed import filmed_profile, with_ease
 from gazesmith.motion.profile.habits import (
     RATE_BIAS,
     RATES_HZ,
@@ -24,7 +23,7 @@ from gazesmith.motion.profile.habits import (
     seen_s,
     shown_habits,
 )
-from gazesmith.motion.profile.head import FEWEST_SHIFTS, measure_head_share
+from gazesmith.motion.profile.head import measure_head_share
 from gazesmith.motion.profile.store import KEPT_SAMPLES, LEARNABLE, Profile
 
 LEAST_USABLE_S, MOST_USED_S = 15.0, 600.0
@@ -49,12 +48,6 @@ UNSEEN = {
     "microsaccade_deg": "microsaccades",
     "blink_rate_per_min": "blinks",
     "dart_rate_per_min": "darts",
-}
-AT_EASE = {
-    "darts_per_min": "{darts_per_min:.0f} darts a minute",
-    "blinks_per_min": "{blinks_per_min:.0f} blinks a minute",
-    "close_s": "lids that shut in {close_s:.2f} s and open in {open_s:.2f} s",
-    "partial": "{partial:.0%} of blinks partial",
 }
 
 TrackOrFile = GazeTrack | str | os.PathLike[str]
@@ -106,29 +99,38 @@ def fit_profile(
     if isinstance(recordings, GazeTrack | str | os.PathLike):
         recordings = [recordings]
     tracks = [_checked(recording) for recording in recordings]
+    tracked = [track for track in tracks if track.source != FACE_VIDEO]
+    _check_length(sum(map(seen_s, tracked or tracks)))
+    if tracked:
+        profile, kept_deg_s = _tracked_profile(tracked)
+        profile = _with_head(with_ease(profile, tracks), tracks)
+    else:
+        profile, kept_deg_s = filmed_profile(tracks), np.empty((0, 2))
+    # A digest stands for the file of a track that is in none, when the profile is saved.
+    sources = tuple(t.file or hashlib.sha256(t.gaze_deg.tobytes()).hexdigest() for t in tracks)
+    return _with_identity(replace(profile, sources=sources), kept_deg_s, device)
+
+
+def _tracked_profile(tracks: list[GazeTrack]) -> tuple[Profile, Array]:
+    """With no identity yet, and the minute of its movement that it may keep."""
     eyes = [_one_eye(track) for track in tracks]
     in_all_s = sum(map(seen_s, tracks))
-    _check_enough(eyes, in_all_s)
-    at_ease = measure_at_ease(tracks)
+    _check_alive(eyes)
     found = _best_movement(eyes)
     velocity_deg_s = found.velocity_deg_s(round(MOST_USED_S * RATE_HZ))
     shown = shown_habits(velocity_deg_s, tracks)
-    measured = measure_habits(velocity_deg_s, tracks) if found.parts else count_habits(tracks)
-    if all(track.source == FACE_VIDEO for track in tracks):
-        measured, shown = _as_filmed(measured, shown, at_ease)
     if shown.isdisjoint(found.learnt):
         raise GazesmithError(
             f"In {in_all_s:.0f} s it shows no saccade and no blink, so there is nothing to learn. "
             "Check that its angles are in degrees, and not radians or fractions of the screen."
         )
+    measured = measure_habits(velocity_deg_s, tracks) if found.parts else count_habits(tracks)
     learnt = _trusted(measured, found, shown)
     habits = _as_at_full_rate(measured, learnt, found)
     origin = _origin(len(velocity_deg_s) / RATE_HZ or in_all_s, found.eyes, len(tracks))
     description = f"{origin}. {_describe(tracks, found, learnt, shown)}"
-    # A digest stands for the file of a track that is in none, when the profile is saved.
-    sources = tuple(t.file or hashlib.sha256(t.gaze_deg.tobytes()).hexdigest() for t in tracks)
-    profile = Profile(habits, np.empty(0), "", velocity_deg_s, description, learnt, sources=sources)
-    return _with_identity(_with_head(_with_ease(profile, at_ease), tracks), found, device)
+    profile = Profile(habits, np.empty(0), "", velocity_deg_s, description, learnt)
+    return profile, found.velocity_deg_s(KEPT_SAMPLES)
 
 
 def check_recording(track: GazeTrack, name: str) -> None:
@@ -150,8 +152,6 @@ def _checked(recording: TrackOrFile) -> GazeTrack:
 
 def _one_eye(track: GazeTrack) -> GazeTrack:
     """The eye that was seen most, as the models learnt from one, unless it alone is too noisy."""
-    if track.source == FACE_VIDEO:
-        return track
     eyes = [
         GazeTrack(track.time_s, np.column_stack([track.columns[name] for name in names]))
         for names in ((f"{side}x_deg", f"{side}y_deg") for side in EYES)
@@ -169,12 +169,15 @@ def _noise_deg(track: GazeTrack) -> float:
     return float(np.median(bends_deg)) / 1.8 if len(bends_deg) else np.inf
 
 
-def _check_enough(eyes: list[GazeTrack], in_all_s: float) -> None:
+def _check_length(in_all_s: float) -> None:
     if in_all_s < LEAST_USABLE_S:
         raise GazesmithError(
             f"A profile needs {LEAST_USABLE_S:g} s of usable gaze, and there is only "
             f"{in_all_s:.1f} s once blinks and gaps are left out. Add another recording."
         )
+
+
+def _check_alive(eyes: list[GazeTrack]) -> None:
     if max(map(_noise_deg, eyes)) < 2e-5:
         raise GazesmithError(
             "This is as still as a keyed curve, with none of an eye's small movements. "
@@ -185,10 +188,8 @@ def _check_enough(eyes: list[GazeTrack], in_all_s: float) -> None:
 def _best_movement(eyes: list[GazeTrack]) -> _Movement:
     """At the best grade of which there is enough."""
     short_s = 0.0
-    # However fast and smooth, the fine movement in a face video is the landmark model's own.
-    tracked = [eye for eye in eyes if eye.source != FACE_VIDEO]
     for grade in GRADES:
-        fast = (eye for eye in tracked if eye.rate_hz >= grade.rate_hz * RATE_SLACK)
+        fast = (eye for eye in eyes if eye.rate_hz >= grade.rate_hz * RATE_SLACK)
         used = [eye for eye in fast if _noise_deg(eye) <= grade.noise_deg]
         parts = [usable_velocity(eye) for eye in used]
         usable_s = sum(map(len, parts)) / RATE_HZ
@@ -196,17 +197,6 @@ def _best_movement(eyes: list[GazeTrack]) -> _Movement:
             return _Movement(grade.learnt, used, parts, short_s)
         short_s = max(short_s, usable_s)
     return _Movement(COUNTED, eyes, [], short_s)
-
-
-def _as_filmed(counted: Habits, shown: set[str], at_ease: Seen) -> tuple[Habits, set[str]]:
-    """A tracker's way of counting would take a moving head for darts, and a smile for a blink."""
-    rates = {}
-    if "blinks_per_min" in at_ease:
-        rates["blink_rate_per_min"] = at_ease["blinks_per_min"]
-    if "darts_per_min" in at_ease:
-        moves = np.interp(at_ease["darts_per_min"], DARTS_PER_MIN, MOVES_PER_MIN)
-        rates["dart_rate_per_min"] = float(moves)
-    return replace(counted, **rates), {*rates, *(shown & {"blink_gap_s"})}
 
 
 def _trusted(measured: Habits, found: _Movement, shown: set[str]) -> tuple[str, ...]:
@@ -233,30 +223,19 @@ def _as_at_full_rate(measured: Habits, learnt: tuple[str, ...], found: _Movement
     return Habits(**figures)
 
 
-def _with_ease(profile: Profile, at_ease: dict[str, float]) -> Profile:
-    phrases = [phrase.format(**at_ease) for name, phrase in AT_EASE.items() if name in at_ease]
-    if not phrases:
-        return profile
-    description = f"{profile.description}. It has {_listed(phrases)}"
-    return replace(profile, at_ease=at_ease, description=description)
-
-
 def _with_head(profile: Profile, tracks: list[GazeTrack]) -> Profile:
     if (share := measure_head_share(tracks)) is None:
-        if all(track.source != FACE_VIDEO for track in tracks):
-            return profile
-        lacking = f"The head's share is not learnt: that takes {FEWEST_SHIFTS} large looks aside"
-        return replace(profile, description=f"{profile.description}. {lacking}")
+        return profile
     description = f"{profile.description}. The head takes {share:.0%} of a 40° shift"
     return replace(profile, head_share=share, description=description)
 
 
-def _with_identity(profile: Profile, found: _Movement, device: str) -> Profile:
+def _with_identity(profile: Profile, kept_deg_s: Array, device: str) -> Profile:
     """From its own movement, of which it keeps a minute, or else from the nearest personas."""
     from gazesmith.motion.model.trained import load_models
     from gazesmith.motion.profile.identity import condition_of, nearest_personas
 
-    models, kept_deg_s = load_models(device), found.velocity_deg_s(KEPT_SAMPLES)
+    models = load_models(device)
     if "identity" not in profile.learnt:
         kept_deg_s, borrowed = kept_deg_s[:0], nearest_personas(profile.habits)
         profile = replace(profile, velocity_deg_s=kept_deg_s, borrowed=borrowed)
@@ -302,8 +281,6 @@ def _listed(words: list[str]) -> str:
 
 def _limit(found: _Movement) -> str:
     """Why no more was learnt."""
-    if all(eye.source == FACE_VIDEO for eye in found.eyes):
-        return "a video shows no saccade's speed, drift or identity, which need an eye tracker"
     if found.short_s:
         return f"more takes {LEAST_USABLE_S:g} s of fast, clean gaze, and has {found.short_s:.1f}"
     rate_hz, least_deg = max(eye.rate_hz for eye in found.eyes), min(map(_noise_deg, found.eyes))
