@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gazesmith.gaze.signals import BLINK_LOSS_S, COVERED, blinks_in
+from gazesmith.gaze.signals import BLINK_LOSS_S, COVERED, FACE_VIDEO, blinks_in
 from gazesmith.gaze.track import Array, GazeTrack, Indices, Mask, runs
 
 FEWEST_SAMPLES = 20  # to tell a recording by
@@ -35,6 +35,8 @@ def is_recording(track: GazeTrack) -> bool:
     time_s, rate_hz = track.time_s, track.rate_hz
     if len(time_s) < FEWEST_SAMPLES:
         return False
+    if track.source == FACE_VIDEO:  # which is steadied, and may be at a film's rate
+        return True
     if (np.abs(np.diff(time_s) * rate_hz - 1) < 0.7).mean() < 0.6:  # they keep no beat
         return False
     is_full = len(time_s) > 0.75 * rate_hz * (time_s[-1] - time_s[0])

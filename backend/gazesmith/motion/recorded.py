@@ -154,7 +154,8 @@ def _closure(track: GazeTrack, gaze_deg: Array) -> Array | None:
     known = np.isfinite(closure[:, 0])
     closure = interpolate(time_s, time_s[known], closure[known])
     # A rig's lids follow its gaze by themselves, so that part of what was measured comes out.
-    lowered = np.clip(-gaze_deg[:, 1:] / LID_DOWN_DEG, 0, 0.5)
+    # A face video's lids are already without it.
+    lowered = np.clip(-gaze_deg[:, 1:] / LID_DOWN_DEG, 0, 0.5) * (track.source != FACE_VIDEO)
     closure = np.interp((closure - lowered) / (1 - lowered), LID_RANGE, (0.0, 1.0))
     for start, stop in runs(~known):
         if time_s[stop - 1] - time_s[start] > PAUSE_S / 2:
