@@ -11,6 +11,11 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 def read_text(path: Path, max_bytes: int, what: str) -> str:
     """A small text file. `what` is for messages: "a profile"."""
+    content = read_bytes(path, max_bytes, what)
+    return content.decode(encoding_of(content), errors="replace")
+
+
+def read_bytes(path: Path, max_bytes: int, what: str) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
@@ -18,7 +23,7 @@ def read_text(path: Path, max_bytes: int, what: str) -> str:
         raise GazesmithError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(content) > max_bytes:
         raise GazesmithError(f"{path} is too large to be {what}. Check that it is the right file.")
-    return content.decode(encoding_of(content), errors="replace")
+    return content
 
 
 def encoding_of(content: bytes) -> str:

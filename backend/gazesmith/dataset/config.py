@@ -7,8 +7,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+from pydantic import Field
+
 from gazesmith.core.errors import GazesmithError
 from gazesmith.core.settings import (
+    Rule,
     Section,
     checked,
     fill,
@@ -29,15 +33,20 @@ from gazesmith.dataset.sections import (
     Slippage,
     Stills,
     Wear,
+    distortion_of,
 )
 from gazesmith_blender.protocol.validation import MAX_SEED
 from gazesmith_eye.anatomy import Side
+from gazesmith_eye.errors import EyeError
 
 FORMAT_VERSION = 1
-PRESETS = ("headset", "glasses", "remote", "webcam")
+PRESETS = ("headset", "glasses", "remote", "webcam", "vr")
 RENDERERS = ("tracer", "controleye", "cycles")
 _MAX_BYTES = 1 << 16
 _LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
+_PATH = Rule(Annotated[str, Field(strict=True, pattern="^[^\\x00]+$")], "a file's path, in quotes")
+_CALIBRATED = "focal_px", "principal_px", "skew_px", "distortion"
+_LEAST_REACH = 0.5  # of the way to the furthest corner, that a lens's polynomial must hold
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,12 +90,15 @@ class Config(Section):
         return self.frames_per_session * self.eyes_at_once
 
 
-def load_config(path: Path | None = None, **flags: Any) -> Config:
+def load_config(path: Path | None = None, calibration: Path | None = None, **flags: Any) -> Config:
     """A flag that is not None overrides the file's setting of that name."""
-    return build_config(read_settings(path, **flags), "" if path is None else f"{path}: ")
+    table = read_settings(path, calibration, **flags)
+    return build_config(table, "" if path is None else f"{path}: ")
 
 
-def read_settings(path: Path | None = None, **flags: Any) -> dict[str, Any]:
+def read_settings(
+    path: Path | None = None, calibration: Path | None = None, **flags: Any
+) -> dict[str, Any]:
     """What the user gave, and no more."""
     table = {}
     if path is not None:
@@ -96,6 +108,18 @@ def read_settings(path: Path | None = None, **flags: Any) -> dict[str, Any]:
             table[key] = checked(value, Config.__annotations__[key].__metadata__[0], f"--{key}")
     if "stills" in table and "sequences" in table:
         raise GazesmithError(f"{path} has both [stills] and [sequences]. Keep one of them.")
+    camera = table.get("camera", {})
+    if not isinstance(camera, dict):
+        return table
+    if path is not None and "calibration" in camera and calibration is None:
+        own = Path(checked(camera["calibration"], _PATH, f"{path}: camera.calibration"))
+        calibration = path.parent / own.expanduser()
+        if twice := [key for key in _CALIBRATED if key in camera]:
+            raise GazesmithError(
+                f"{path} has both camera.calibration and camera.{twice[0]}. Keep one of them."
+            )
+    if calibration is not None:
+        table["camera"] = camera | {"calibration": calibration}
     return table
 
 
@@ -104,10 +128,29 @@ def build_config(table: dict[str, Any], name: str = "") -> Config:
     preset = checked(table.get("preset", PRESETS[0]), one_of(PRESETS), f"{name}preset")
     shipped = files("gazesmith_assets") / "datasets" / f"{preset}.toml"
     defaults = parse_toml(shipped.read_text("utf-8"), preset, FORMAT_VERSION)
+    if isinstance(table.get("camera"), dict) and "calibration" in table["camera"]:
+        table = _with_calibration(table, defaults, name)
     size_px = fill(Config, overlay(defaults, table), name).camera.size_px
     config = fill(Config, overlay(_resized(defaults, size_px), table), name)
     _check(config, name)
     return config
+
+
+def _with_calibration(table: dict[str, Any], preset: dict[str, Any], name: str) -> dict[str, Any]:
+    """The file's numbers take the place of its name."""
+    from gazesmith.dataset.calibration import calibrated  # most configs need none of its parsers
+
+    camera = dict(table["camera"])
+    path, resize = camera.pop("calibration"), camera.pop("resize", None)
+    lens = fill(Config, overlay(preset, table | {"camera": camera}), name).camera
+    sections = calibrated(
+        path,
+        size_px=lens.size_px if "size_px" in camera else None,
+        usual_px=lens.size_px,
+        model=lens.model if "model" in camera else None,
+        resize=resize and checked(resize, one_of(("crop", "stretch")), f"{name}camera.resize"),
+    )
+    return overlay(table | {"camera": camera}, sections)
 
 
 def with_later_settings(stored: Any) -> Any:
@@ -147,6 +190,12 @@ def _resized(preset: dict[str, Any], size_px: tuple[int, int]) -> dict[str, Any]
     zoom = min(own / usual for own, usual in zip(size_px, camera["size_px"], strict=True))
     blur_px = [round(max(zoom * end, _LEAST_BLUR_PX), 3) for end in preset["sensor"]["blur_px"]]
     changes = {"camera": {"focal_px": zoom * camera["focal_px"]}, "sensor": {"blur_px": blur_px}}
+    if "rim" in preset:
+        lengths = {key: value for key, value in preset["rim"].items() if key.endswith("_px")}
+        changes["rim"] = {
+            key: np.maximum(np.multiply(value, zoom).round(3), _LEAST_BLUR_PX).tolist()
+            for key, value in lengths.items()
+        }
     return overlay(preset, changes)
 
 
@@ -163,6 +212,9 @@ def _check(config: Config, name: str) -> None:
         raise GazesmithError(
             f"{name}there are no lamps. Give lights.positions_mm, or set lights.ambient = 1."
         )
+    for section in ("camera", "left_camera"):
+        if lens := getattr(config, section):
+            _check_distortion(lens, config.camera, name + section)
     (left, top, right, bottom), (width, height) = config.sensor.borders_px, config.camera.size_px
     if left + right >= width or top + bottom >= height:
         raise GazesmithError(
@@ -176,4 +228,17 @@ def _check(config: Config, name: str) -> None:
         raise GazesmithError(
             f"{name}sensor.shutter_ms is longer than a frame. "
             f"Give at most {1000 / config.sequences.fps:g}, or lower sequences.fps."
+        )
+
+
+def _check_distortion(lens: Intrinsics | Lens, camera: Lens, name: str) -> None:
+    try:
+        distortion = distortion_of(lens)
+    except EyeError as error:
+        raise GazesmithError(f"{name}.distortion: {error}") from error
+    corner = float(np.hypot(*np.divide(camera.size_px, lens.focal_px or camera.focal_px))) / 2
+    if distortion and distortion.reach < _LEAST_REACH * corner:
+        raise GazesmithError(
+            f"{name}.distortion folds back {distortion.reach / corner:.0%} of the way to the "
+            "picture's corners. Check its model, or calibrate again with the board near the edges."
         )
