@@ -1,0 +1,94 @@
+"""From landmarks to the head's rotation and the eyes' directions.
+
+Directions are in the frame of a head that faces the lens, upright: +X to its right, +Y to the lens
+and +Z up. So a line of sight of 0°, 0° is a look into the lens, wherever in the picture the face is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from gazesmith.capture.face.sighting import Sightings
+from gazesmith.capture.face.steady import steadied
+from gazesmith.gaze.angles import head_rotation, to_angles
+from gazesmith.gaze.track import Array
+
+EYES_APART_MM = 63.0
+FOCAL_LENGTH = (
+    1.0  # in long sides of the picture: 53° across, between a phone's and a portrait lens
+)
+MESH_PITCH_DEG = 0.0  # of the mesh's axes, on a level head
+# An iris is placed against a mix of the mesh's socket and the iris model's inner corner.
+SOCKET_SHARE = 0.35
+# How far it then moves for a turn of one radian, across and up, and how deep its pivot lies. Both
+# are less than an eyeball's, since the landmarks around an eye follow its iris a little.
+RADIUS_MM = np.array([11.0, 7.0])
+DEPTH_MM = np.array([10.0, 7.3])
+IRIS_AT_REST_MM = np.array([[-8.5, 2.3], [8.5, 2.3]])  # of each eye, right and up from that mix
+
+_FROM_PICTURE = np.array([[-1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A face in each frame in which it is seen. Lengths are in mm, right and up as the lens sees."""
+
+    head: Rotation
+    place: Rotation  # turns the direction to the lens, from the middle of the picture to the face
+    distance_mm: Array
+    iris_mm: Array  # (N, 2 eyes, 2)
+    gap_mm: Array  # (N, 2 eyes), between the lids
+    upper_lid_mm: Array  # (N, 2 eyes), above the inner corner
+
+    def sight_deg(self, rest_mm: Array = IRIS_AT_REST_MM) -> Array:
+        """Each eye's line of sight, (N, 2 eyes, 2), given where its iris is in a look ahead."""
+        across, forward, up = self.head.as_matrix()[:, ::2].transpose(2, 0, 1)[:, :, None]
+        pivot_mm = across * rest_mm[:, :1] + up * rest_mm[:, 1:] - forward * DEPTH_MM
+        right, above = np.moveaxis((self.iris_mm - pivot_mm) / RADIUS_MM, -1, 0)
+        to_lens = np.sqrt(np.maximum(1 - right**2 - above**2, 0.1))
+        return to_angles(np.stack([right, to_lens, above], axis=-1))
+
+    def rest_mm(self, into_lens: Array) -> Array:
+        """For `sight_deg`, from the frames with those numbers."""
+        across, forward, up = self.head[into_lens].as_matrix()[:, ::2].transpose(2, 0, 1)
+        moved_mm = self.iris_mm[into_lens] + (forward * DEPTH_MM)[:, None]
+        axes = np.stack([across, up], axis=-1)[:, None]
+        return np.median((np.linalg.pinv(axes) @ moved_mm[..., None])[..., 0], axis=0)
+
+
+def geometry_of(seen: Sightings, time_s: Array, size_px: Array) -> Geometry:
+    axes = seen["axes"].astype(float) @ _FROM_PICTURE.T
+    lengths = np.linalg.norm(axes, axis=2, keepdims=True)
+    left, _, right = np.linalg.svd((axes / lengths).swapaxes(1, 2))
+    head = Rotation.from_matrix(left @ right) * head_rotation(np.array([0, -MESH_PITCH_DEG, 0]))
+    # A picture that was saved on its side is stood upright.
+    quarters = np.round(head.mean().as_euler("YZX", degrees=True)[0] / 90)
+    upright = Rotation.from_euler("Y", -90 * quarters, degrees=True)
+    head_deg = steadied((upright * head).as_rotvec(degrees=True), time_s, 0.08, 1.5)
+    head = Rotation.from_rotvec(head_deg, degrees=True)
+
+    def facing(pixels: Array) -> Array:
+        return -pixels @ upright.as_matrix()[::2, ::2].T
+
+    socket = seen["socket"].astype(float)
+    size = np.linalg.norm(lengths[..., 0], axis=1)
+    apart = np.median(np.linalg.norm(socket[:, 0] - socket[:, 1], axis=1) / size)
+    px_per_mm = np.exp(steadied(np.log(size * apart / EYES_APART_MM)[:, None], time_s, 0.15, 0.02))
+    focal_px = FOCAL_LENGTH * size_px.max()
+    off_deg = np.degrees(np.arctan(-facing(socket[..., :2].mean(axis=1) - size_px / 2) / focal_px))
+
+    def mm(end: Array, start: Array) -> Array:
+        return facing(end - start) / px_per_mm[..., None]
+
+    up = head.apply([0, 0, 1])[:, None, ::2]
+    up = up / np.maximum((up**2).sum(axis=-1, keepdims=True), 0.25)  # undoes foreshortening
+    from_socket, from_canthus = (mm(seen["iris"], at) for at in (socket[..., :2], seen["canthus"]))
+    return Geometry(
+        head,
+        head_rotation(np.column_stack([off_deg, np.zeros(len(time_s))])),
+        focal_px / px_per_mm[:, 0],
+        SOCKET_SHARE * from_socket + (1 - SOCKET_SHARE) * from_canthus,
+        (mm(seen["upper_lid"], seen["lower_lid"]) * up).sum(axis=-1),
+        (mm(seen["upper_lid"], seen["canthus"]) * up).sum(axis=-1),
+    )
