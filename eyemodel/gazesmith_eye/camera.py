@@ -14,7 +14,7 @@ from gazesmith_eye.anatomy import INFRARED_NM, Vector
 from gazesmith_eye.distortion import Distortion, Points
 from gazesmith_eye.errors import EyeError, check_range
 from gazesmith_eye.fields import bands
-from gazesmith_eye.pose import Array
+from gazesmith_eye.pose import Array, cross
 
 MAX_SIZE_PX = 8192
 MAX_DISTANCE_MM = 100_000
@@ -58,13 +58,13 @@ class Camera:
     def axes(self) -> Array:
         """Rows: the image's right, the image's down, and the direction of view."""
         forward = np.subtract(self.target_mm, self.position_mm, dtype=float)
-        right = np.cross(forward, self.up)
+        right = cross(forward, np.array(self.up, float))
         if math.hypot(*right) <= 1e-9 * math.hypot(*forward) * math.hypot(*self.up):
             raise EyeError(
                 f"The camera at {self.position_mm} cannot face {self.target_mm} with {self.up} as "
                 "up. The target must be away from the camera, and not straight above or below it."
             )
-        axes = np.array([right, np.cross(forward, right), forward])
+        axes = np.array([right, cross(forward, right), forward])
         return axes / np.linalg.norm(axes, axis=1, keepdims=True)
 
     @cached_property
@@ -130,12 +130,18 @@ class Camera:
         return part
 
     def _from_px(self, pixels: Array) -> Points:
-        (focal_x, skew, centre_x), (_, focal_y, centre_y), _ = self.matrix
-        y = (pixels[..., 1] - centre_y) / focal_y
-        return (pixels[..., 0] - centre_x - skew * y) / focal_x + 1j * y
+        slopes = pixels.reshape(-1, 2) @ self._unscale[:, :2].T
+        return (slopes.view(complex) + complex(*self._unscale[:, 2])).reshape(pixels.shape[:-1])
 
     def _to_px(self, points: Points) -> Array:
-        return np.stack([points.real, points.imag], -1) @ self.matrix[:2, :2].T + self.centre_px
+        scaled = np.ravel(points).view(float).reshape(-1, 2) @ self.matrix[:2, :2].T
+        return (
+            (scaled.view(complex) + complex(*self.centre_px)).view(float).reshape(*points.shape, 2)
+        )
+
+    @cached_property
+    def _unscale(self) -> Array:
+        return np.linalg.inv(self.matrix)[:2]
 
 
 @lru_cache(2)

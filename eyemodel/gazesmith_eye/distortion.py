@@ -4,6 +4,7 @@ A calibration's polynomial holds only where its chessboard was seen, and often f
 the picture's corners. From there on the radius is carried on in proportion to the angle.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,23 +39,23 @@ class Distortion:
     @property
     def reach(self) -> float:
         """The radius in the picture out to which the polynomial holds."""
-        return float(self._polynomial(np.array(self._last_rad)))
+        return float(self._radii(np.array(self._last_rad)))
 
     def apply(self, ideal: Points) -> Points:
         """From where a pinhole would put each point."""
-        radius = np.abs(ideal) + 1e-12
-        seen = ideal * (self._radius(np.arctan(radius)) / radius) + self._decentring(ideal)
+        square = ideal.real * ideal.real + ideal.imag * ideal.imag
+        seen = ideal * self._gain(square) + self._decentring(ideal, square)
         return _transformed(self._tilt, seen) if self._all[12:].any() else seen
 
     def undo(self, seen: Points) -> Points:
         """NaN where no ray arrives."""
-        level, radii = _transformed(np.linalg.inv(self._tilt), seen), self._radius(_ANGLES)
-        aside = np.zeros_like(level)
+        level, radii = _transformed(np.linalg.inv(self._tilt), seen), self._radii(_ANGLES)
+        aside: Points | complex = 0j
         for _ in range(_MOST_ROUNDS):
             radius = np.abs(level - aside) + 1e-12
             angle = np.interp(radius, radii, _ANGLES, right=np.nan)
             ideal = (level - aside) * (np.tan(angle) / radius)
-            before, aside = aside, self._decentring(ideal)
+            before, aside = aside, self._decentring(ideal, np.square(np.abs(ideal)))
             if not (np.abs(aside - before) > _CLOSE).any():
                 break
         return ideal
@@ -63,35 +64,41 @@ class Distortion:
     def _all(self) -> Array:
         return np.pad(self.coefficients, (0, COUNTS[-1] - len(self.coefficients)))
 
-    def _polynomial(self, angle: Array) -> Array:
+    def _polynomial(self, square: Array) -> Array:
+        """What a radius is multiplied by, from its square."""
         if self.fisheye:
-            return angle * np.polyval([*self.coefficients[::-1], 1], angle * angle)
-        (k1, k2, _, _, k3, k4, k5, k6), radius = self._all[:8], np.tan(angle)
-        r2 = radius * radius
-        return (
-            radius * (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        )
+            radius = np.sqrt(square + 1e-20)
+            angle = np.arctan(radius)
+            return angle / radius * np.polyval([*self.coefficients[::-1], 1], angle * angle)
+        (k1, k2, _, _, k3, k4, k5, k6), r2 = self._all[:8], square
+        return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
 
     @cached_property
     def _last_rad(self) -> float:
         angles = _ANGLES if self.fisheye else _ANGLES[_ANGLES < _WIDEST_RAD]
-        slopes = np.diff(self._polynomial(angles)) / np.diff(angles)
+        slopes = np.diff(np.tan(angles) * self._polynomial(np.tan(angles) ** 2)) / np.diff(angles)
         holds = (slopes > _FLATTEST) & (slopes * np.cos(angles[1:]) ** 2 < _STEEPEST)
         return float(angles[max(np.append(holds, False).argmin(), 1)])
 
-    def _radius(self, angle: Array) -> Array:
-        last = self._last_rad
-        return self._polynomial(np.minimum(angle, last)) * np.maximum(angle / last, 1)
+    def _gain(self, square: Array) -> Array:
+        last = math.tan(self._last_rad)
+        gain = np.array(self._polynomial(np.minimum(square, last * last)))
+        beyond = np.sqrt(np.asarray(square)[past := square > last * last])
+        gain[past] *= last / beyond * np.arctan(beyond) / self._last_rad
+        return gain
 
-    def _decentring(self, ideal: Points) -> Points:
+    def _radii(self, angles: Array) -> Array:
+        return np.tan(angles) * self._gain(np.tan(angles) ** 2)
+
+    def _decentring(self, ideal: Points, square: Array) -> Points | complex:
         """The tangential and thin-prism terms."""
-        if self.fisheye:
-            return np.zeros_like(ideal)
         (p1, p2), (s1, s2, s3, s4) = self._all[2:4], self._all[8:12]
-        held = ideal * np.minimum(np.tan(self._last_rad) / (np.abs(ideal) + 1e-12), 1)
-        r2 = held.real**2 + held.imag**2
+        if self.fisheye or not any((p1, p2, s1, s2, s3, s4)):
+            return 0j
+        r2 = np.minimum(square, math.tan(self._last_rad) ** 2)
         prism = complex(s1, s3) + complex(s2, s4) * r2
-        return r2 * (2 * complex(p2, p1) + prism) + complex(p2, -p1) * held * held
+        turned = complex(p2, -p1) * ideal * ideal * (1 / (square + 1e-20))
+        return r2 * (2 * complex(p2, p1) + prism + turned)
 
     @cached_property
     def _tilt(self) -> Array:

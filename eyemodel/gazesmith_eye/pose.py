@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,5 +85,11 @@ def _turn(angle_deg: Numbers, start: int, toward: int, shape: tuple[int, ...]) -
 
 def angles_deg(direction: Array) -> Array:
     """The azimuth and elevation (..., 2) of directions (..., 3) in the head frame."""
-    x, y, z = np.moveaxis(direction, -1, 0)
+    x, y, z = (direction[..., axis] for axis in range(3))
     return np.degrees(np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], -1))
+
+
+def cross(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """`np.cross` of vectors laid out as (3, ...), in a tenth of its time."""
+    (a, b, c), (x, y, z) = first, second
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])

@@ -10,8 +10,10 @@ from gazesmith.dataset import renderers
 from gazesmith.dataset.renderers import Cycles, Setup, visibility_of
 from gazesmith_eye.anatomy import sample_anatomy
 from gazesmith_eye.camera import Camera
+from gazesmith_eye.distortion import Distortion
 from gazesmith_eye.face.eyeball import Albedo
 from gazesmith_eye.face.render import render
+from gazesmith_eye.face.spectacles import Spectacles
 from gazesmith_eye.face.surface import RINGS, SPOKES, Face
 from gazesmith_eye.face.visibility import Lighting
 from gazesmith_eye.pose import Pose
@@ -136,3 +138,16 @@ def test_it_is_the_tracers_person_in_the_tracers_light_whatever_came_before():
     soft = [ndimage.gaussian_filter(np.log(each[..., 0]), 1) for each in (first, traced)]
     patterns = [(each - ndimage.gaussian_filter(each, 3))[iris] for each in soft]
     assert np.corrcoef(patterns)[0, 1] > 0.6
+
+
+def test_a_distorted_picture_through_spectacles_lies_on_its_labels():
+    worn, lens = Spectacles.draw(3, "left", -8, 0, (0, 0, 0)), Distortion((-0.9, 0.5, 0.02, 0))
+    camera = replace(HEADSET.camera, size_px=(90, 70), principal_px=(15, 12), distortion=lens)
+    setup = replace(HEADSET, camera=worn.camera_behind(replace(camera, target_mm=(-7, 7, -4))))
+    (rendering,) = Cycles(8).render([replace(setup, colour=False, lights=(), ambient=1.0)])
+    light, labels = rendering.light[..., 0], rendering.labels
+    dark = light < (np.median(light[labels == PUPIL]) + np.median(light[labels == IRIS])) / 2
+    pupil = dark & ndimage.binary_dilation(labels == PUPIL, iterations=2)
+    wanted = ndimage.center_of_mass(labels == PUPIL)
+    assert ndimage.center_of_mass(pupil) == pytest.approx(wanted, abs=0.5)
+    assert pupil.sum() == pytest.approx((labels == PUPIL).sum(), rel=0.15)

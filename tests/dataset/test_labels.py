@@ -8,17 +8,18 @@ from scipy.ndimage import map_coordinates
 
 from gazesmith.dataset.config import PRESETS
 from gazesmith.dataset.items import plan_item
-from support.datasets_made import SMALL, configure, items
+from support.datasets_made import SMALL, WIDE_OPEN, configure, items
 from support.masks import mask_ellipse
 
-WIDE_OPEN = """[stills]
-blinking = 0
-[gaze]
-x_deg = [-8, 8]
-y_deg = [-8, 3]
-pupil_mm = [2.5, 4]
-droop = 0
-"""
+OFF_CENTRE = "[camera]\ntarget_mm = [8, 4, -4]\n"
+EFFECTS = {
+    "distortion": f"{OFF_CENTRE}distortion = [-0.4, 0.15, 0.005, -0.004, -0.02]",
+    "fisheye": f"{OFF_CENTRE}model = 'fisheye'\ndistortion = [-0.2, 0.05, 0, 0]\nskew_px = 4",
+    "spectacles": "[wear]\nspectacles = 1\npower_d = -7\nreflectance = 0.01",
+    "remote spectacles": "preset = 'remote'\n[wear]\nspectacles = 1\npower_d = 3",
+    "contacts": "[wear]\ncontacts = 1\npower_d = -6\nmascara = 1\nliner = 1\nshadow = 1",
+    "defocus": "[camera]\naperture_mm = 1\nfocus_mm = 30",
+}
 
 
 def rim_points(ellipse, outward_px):
@@ -45,6 +46,7 @@ def edge_offsets_px(picture, ellipse):
     scope="module",
     params=[
         *(f"preset = '{name}'" for name in PRESETS),
+        *(pytest.param(text, id=name, marks=pytest.mark.slow) for name, text in EFFECTS.items()),
         pytest.param("renderer = 'controleye'\neyes = 'left'", marks=pytest.mark.slow),
     ],
 )

@@ -9,6 +9,15 @@ from gazesmith.dataset.config import load_config
 from gazesmith.dataset.make import choose_renderer, make_shard
 
 SMALL = "[camera]\nsize_px = [64, 48]\nfocal_px = 68\n"
+CLEAN = "[sensor]\nvignette = 0\nblur_px = 0.7\nread_noise = 0\nshot_noise = 0\n"
+WIDE_OPEN = """[stills]
+blinking = 0
+[gaze]
+x_deg = [-8, 8]
+y_deg = [-8, 3]
+pupil_mm = [2.5, 4]
+droop = 0
+"""
 
 
 def configure(folder, text=""):

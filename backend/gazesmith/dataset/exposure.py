@@ -11,7 +11,7 @@ import numpy as np
 
 from gazesmith.dataset.config import Config
 from gazesmith.dataset.items import Item
-from gazesmith.dataset.moments import keyed, within
+from gazesmith.dataset.moments import in_session
 from gazesmith.dataset.renderers import Renderer, Rendering, Setup
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.overlay import Overlay
@@ -105,6 +105,6 @@ def _defocus_px(config: Config, item: Item, depth_mm: Field | np.float32) -> Fie
     """A quarter of the circle of confusion's diameter is its standard deviation."""
     lens = config.camera
     usual_mm = float(np.linalg.norm(np.subtract(lens.target_mm, lens.position_mm)))
-    focus_mm = within(keyed(config.seed, "focus", item.session), lens.focus_mm or (usual_mm,) * 2)
+    focus_mm = in_session(config.seed, "focus", item.session, lens.focus_mm or (usual_mm,) * 2)
     px_mm = lens.aperture_mm * float(np.mean(item.camera.focal_px)) / 4
     return np.minimum(px_mm * np.abs(1 / depth_mm - 1 / focus_mm), _MOST_DEFOCUS * lens.size_px[0])

@@ -6,12 +6,21 @@ Items come in sessions: one person, who puts the device on once, under one expos
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from gazesmith.dataset.config import Config
-from gazesmith.dataset.moments import Moment, about_still, keyed, pose_of, scores, within
+from gazesmith.dataset.moments import (
+    Moment,
+    about_still,
+    in_session,
+    keyed,
+    pose_of,
+    scores,
+    within,
+)
 from gazesmith.dataset.renderers import Setup
 from gazesmith.dataset.sections import distortion_of
 from gazesmith.dataset.wear import sitter_in
@@ -27,7 +36,7 @@ INFRARED_NM = 850.0
 _SIDES: tuple[Side, Side] = "left", "right"
 _NEAREST_Z_MM = 5.0  # the face stops a device that slips this far in
 _EYEBALL_MM, _BLINK_MM = 12.0, 10.0  # how far the eye's front goes in a radian, and a lid
-_INSTANTS_APART_PX, _MOST_PASSING = 1.5, 16
+_LEAST_TRAVEL_PX, _INSTANTS_APART_PX, _MOST_PASSING = 1.5, 2.5, 16
 
 
 @dataclass(frozen=True)
@@ -65,17 +74,18 @@ def plan_item(config: Config, index: int) -> Item:
         pose_of(anatomy, moment),
         camera,
         lamps,
-        ambient=within(keyed(config.seed, "ambient", session), config.lights.ambient),
+        ambient=in_session(config.seed, "ambient", session, config.lights.ambient),
         colour=config.spectrum == "colour",
         face=sitter.face,
-        beam=within(keyed(config.seed, "beam", session), config.lights.beam),
+        beam=in_session(config.seed, "beam", session, config.lights.beam),
+        glints=config.lights.glints,
         tones=sitter.tones,
     )
     spectacles = sitter.spectacles
     if spectacles is not None:
         spectacles = spectacles.weak_enough_for([each.position_mm for each in (camera, *lamps)])
         setup = _behind(spectacles, setup)
-    shutter_ms = within(keyed(config.seed, "shutter", session), config.sensor.shutter_ms)
+    shutter_ms = in_session(config.seed, "shutter", session, config.sensor.shutter_ms)
     passing = _passing(setup, after, shutter_ms / 1000)
     worn = spectacles, sitter.contact_lens
     return Item(index, session, frame, moment, setup, camera, lamps, *worn, passing, shutter_ms)
@@ -108,12 +118,14 @@ def _passing(setup: Setup, after: Callable[[float], Moment], shutter_s: float) -
     path = [after(share * shutter_s) for share in (-0.5, 0, 0.5)]
     steps = np.abs(np.diff([(*each.gaze_deg, each.closure) for each in path], axis=0)).sum(axis=0)
     travel_mm = _EYEBALL_MM * np.radians(np.hypot(*steps[:2])) + _BLINK_MM * steps[2]
-    instants = travel_mm * setup.camera.px_per_mm / _INSTANTS_APART_PX
-    pairs = min(math.ceil((instants - 1) / 2), _MOST_PASSING // 2)
+    if (travel_px := travel_mm * setup.camera.px_per_mm) < _LEAST_TRAVEL_PX:
+        return ()
+    pairs = min(max(math.ceil((travel_px / _INSTANTS_APART_PX - 1) / 2), 1), _MOST_PASSING // 2)
     times_s = [step * shutter_s / (2 * pairs + 1) for step in range(-pairs, pairs + 1) if step]
     return tuple(pose_of(setup.anatomy, after(time_s)) for time_s in times_s)
 
 
+@lru_cache(4)
 def person_in(config: Config, session: int) -> int:
     """The seed of the person's eyes and face. Another dataset's seed gives other people."""
     first = int(keyed(config.seed, "people").integers(2**31))

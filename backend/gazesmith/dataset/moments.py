@@ -5,6 +5,7 @@ Randomness is keyed by what it is for, so that no item depends on those made bef
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +28,11 @@ def keyed(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
 
 def within(random: np.random.Generator, span: Span) -> float:
     return float(random.uniform(*span))
+
+
+@lru_cache(16)
+def in_session(seed: int, purpose: str, session: int, span: Span) -> float:
+    return within(keyed(seed, purpose, session), span)
 
 
 def scores(random: np.random.Generator, *shape: int) -> Array:
@@ -62,6 +68,8 @@ def still(config: Config, session: int, frame: int) -> Moment:
 def about_still(config: Config, session: int, frame: int) -> Callable[[float], Moment]:
     """The moment so many seconds after a still's. Some are in a saccade, and a blink goes on."""
     middle, gaze = still(config, session, frame), config.gaze
+    if not config.sensor.shutter_ms[1]:
+        return lambda time_s: middle
     random = keyed(config.seed, f"movement {frame}", session)
     way_deg = np.subtract((within(random, gaze.x_deg), within(random, gaze.y_deg)), middle.gaze_deg)
     way_deg += 1e-3 * random.standard_normal(2)  # or a gaze that is held would have no direction

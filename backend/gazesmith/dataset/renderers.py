@@ -46,10 +46,11 @@ class Setup:
     face: Face
     beam: float = 2.0  # as in `Lighting`
     tones: tuple[float, float] = 1.0, 1.0  # times the albedo of the iris, and of the sclera
+    glints: float = 1.0  # as in `Lighting`
 
     @property
     def lighting(self) -> Lighting:
-        return Lighting(self.lights, self.ambient, beam=self.beam)
+        return Lighting(self.lights, self.ambient, self.glints, self.beam)
 
     def albedo(self, own: Albedo | None = None) -> Albedo:
         """The person's, or `own`, in this setup's tones."""

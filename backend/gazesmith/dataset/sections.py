@@ -135,6 +135,7 @@ class Lamps(Section):
     ambient: Annotated[Span, span(0, 1)]
     scatter_mm: Annotated[Vector, _deviations(5000)] = 0.0, 0.0, 0.0  # each lamp's, by session
     beam: Annotated[Span, span(0, 200)] = 2.0, 2.0  # a lamp dims as this power of the cosine
+    glints: Annotated[float, number(0, 100)] = 1.0  # times their usual brightness
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gazesmith.dataset.config import Config
 from gazesmith.dataset.items import Item
-from gazesmith.dataset.moments import keyed, scores, within
+from gazesmith.dataset.moments import in_session, keyed, scores, within
 from gazesmith.media import sensor
 from gazesmith.media.pictures import Picture
 from gazesmith.media.sensor import Rim, Sensor, auto_exposed, in_view
@@ -27,7 +27,7 @@ def record(config: Config, item: Item, light: Field, defocus_px: Field | None = 
     if any(config.sensor.shading + config.sensor.shading_scatter):
         light = light * _shading(config, item.session, item.setup.anatomy.nasal)
     if config.sensor.level is not None:
-        level = within(keyed(config.seed, "level", item.session), config.sensor.level)
+        level = in_session(config.seed, "level", item.session, config.sensor.level)
         drawn = auto_exposed(drawn, light, level)
     if config.sensor.flicker:
         change = config.sensor.flicker * scores(keyed(config.seed, "flicker", item.index), 1)[0]

@@ -23,6 +23,8 @@ ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENB
     "VECLIB_MAXIMUM_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",
 }
+# Or glibc hands each picture's arrays back to the system, and pays to have them zeroed again.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 27), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 GRACE_S = 5.0  # for a task to delete its scratch files, once its coordinator has gone
 
 _TRIES = 3
@@ -105,7 +107,7 @@ def _start_worker() -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-c", f"from {__name__} import work; work()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | ONE_THREAD,
+        env=_KEEP_MEMORY | os.environ | ONE_THREAD,
         start_new_session=True,  # Ctrl-C is for the coordinator, which then dismisses us
     )
 

@@ -13,7 +13,7 @@ from gazesmith_eye.face.surface import CONTACT, CREASE, RINGS, SPOKES, UPNESS
 from gazesmith_eye.face.visibility import NOTHING, Lighting, Visibility, project
 from gazesmith_eye.fields import Field, bell, ramp
 from gazesmith_eye.jit import inline, kernel
-from gazesmith_eye.pose import Array
+from gazesmith_eye.pose import Array, cross
 from gazesmith_eye.textures.iris import eye_rng
 from gazesmith_eye.textures.strands import dim_along
 
@@ -95,7 +95,7 @@ def _light_vertices(visible: Visibility, lighting: Lighting, colour: bool, tile_
     return np.column_stack(
         [
             (skin.uv_mm / TILE_MM + offset) * tile_px,
-            face.nasal * _dot(halfway, np.cross(up, normals, axis=0)) / facing,
+            face.nasal * _dot(halfway, cross(up, normals)) / facing,
             _dot(halfway, up) / facing,
             face.roughness * (0.12 - 0.04 * wet - 0.03 * ramp(skin.away_mm, 8, 20)),
             sharpness,
@@ -124,12 +124,11 @@ def _exposed(visible: Visibility) -> Field:
 def _cover_with_hair(picture: Field, visible: Visibility, tone: Field) -> None:
     hair = grow_hair(visible.face, visible.skin)
     seen = project(visible.camera, hair.points_mm)
-    size_px = np.array(visible.camera.size_px)
-    columns, rows = np.moveaxis(seen[..., :2].clip(0, size_px - 1).astype(int), -1, 0)
-    nearness = seen[..., 2]
+    (width, height), (x, y, nearness) = visible.camera.size_px, seen.transpose(2, 0, 1)
+    columns, rows = x.clip(0, width - 1).astype(int), y.clip(0, height - 1).astype(int)
     # A millimetre's grace, or the skin at its root would hide each hair.
     in_front = nearness * (1 + nearness) > visible.nearness[rows, columns]
-    in_picture = (np.abs(seen[..., :2] - size_px / 2) < size_px / 2).all(axis=-1)
+    in_picture = (np.abs(x - width / 2) < width / 2) & (np.abs(y - height / 2) < height / 2)
     drawn = in_picture.any(axis=1) & (nearness > 0).all(axis=1)
     half_width_px = hair.radii_mm * nearness * visible.camera.px_per_rad
     clear = np.ones(picture.shape[:2], np.float32)

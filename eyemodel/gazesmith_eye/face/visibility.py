@@ -28,7 +28,7 @@ class Lighting:
 
     lights: tuple[Light, ...]
     ambient: float
-    glints: bool = True  # whether the eyeball mirrors the lights
+    glints: float = 1.0  # times the usual brightness of the lights in the eyeball
     beam: float = 2.0  # a lamp aims at the eye, and dims as this power of the cosine
 
     @property

@@ -7,6 +7,7 @@ the collarette is a perfect circle; `iris.grow_iris` bends it afterwards.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gazesmith_eye.fields import Field, noise, ramp, waves
@@ -188,11 +189,14 @@ def _lay(
     fan = 0.25 + np.abs(by_bundle(waves(rng, layer.bundles, 5, _KNOTS)))
     path_mm = layer.wander_mm * traits.waviness * by_bundle(_wander(rng, layer.bundles))
     path_mm += layer.spread_mm * fan * (rng.normal(size=(count, 1)) + 0.5 * _wander(rng, count))
-    path_mm += layer.slant * slant * run * WIDTH_MM
-    path_mm += layer.arch_mm * arch * np.exp(-run.clip(0) / 0.035)
+    if layer.slant:
+        path_mm += layer.slant * slant * run * WIDTH_MM
+    if layer.arch_mm:
+        path_mm += layer.arch_mm * arch * np.exp(-run.clip(0) / 0.035)
     home = (np.arange(layer.bundles) + rng.uniform(-0.8, 0.8, layer.bundles)) / layer.bundles
     turn = _by_knot(by_bundle(home.astype(np.float32)) + path_mm / girth_mm(_KNOTS))
-    _part(turn, crypts.midline, layer.parting * crypts.half_width, crypts.depth)
+    if layer.parting:
+        _part(turn, crypts.midline, layer.parting * crypts.half_width, crypts.depth)
 
     # Fibres are painted row by row, so one that runs aslant must be wider along the row.
     slope = np.gradient(turn.T, _KNOTS[1] * WIDTH_MM, axis=1) * girth_mm(_KNOTS)
@@ -204,10 +208,10 @@ def _lay(
     # A fibre weaves in and out of its neighbours.
     opacity = layer.opacity * body * ramp(waves(rng, count, 9, _KNOTS), -2.2, 0.8)
     order = rng.permutation(count)
-    turn, half_width, opacity, light = (
-        _by_knot(array[order]) for array in (turn.T, width_mm / girth_mm(_KNOTS), opacity, light)
+    half_width, opacity, light = (
+        _by_knot(array[order]) for array in (width_mm / girth_mm(_KNOTS), opacity, light)
     )
-    paint_fibres(stroma, turn, half_width, opacity, light, layer.shadow)
+    paint_fibres(stroma, turn.take(order, axis=1), half_width, opacity, light, layer.shadow)
 
 
 def _wander(rng: np.random.Generator, count: int) -> Field:
@@ -219,7 +223,7 @@ def _wander(rng: np.random.Generator, count: int) -> Field:
 
 
 def _by_knot(array: Field) -> Field:
-    return np.ascontiguousarray(array.T, np.float32)
+    return np.asarray(cv2.transpose(np.ascontiguousarray(array, np.float32)), np.float32)
 
 
 @kernel
