@@ -12,6 +12,7 @@ from gazesmith.motion.body.lids import blink_curve
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.plan.blinks import own_blinks, plan_blinks
+from gazesmith.motion.plan.saccades import plan_saccades
 from gazesmith.motion.plan.style import load_style
 from gazesmith.motion.profile.at_ease import AtEase, measure_at_ease
 from gazesmith.motion.profile.habits import TYPICAL
@@ -55,8 +56,31 @@ def test_flickering_shut_lids_and_flags_are_no_blinks_to_learn_from():
     track = filmed(QUICK, 120)
     flicker = np.random.default_rng(1).uniform(0.7, 1, len(track.time_s))
     asleep = np.where(track.time_s % 5 > 3, flicker, 0)
+    track = replace(track, source="a tracker")
     for closure in (asleep, track.columns["blink"].round()):
         assert "close_s" not in measure_at_ease([replace(track, columns={"blink": closure})])
+
+
+def darting(per_min, noise_deg=0.2):
+    """A minute of the natural style's darts, in a head that sways."""
+    track = filmed(QUICK, 24, noise_deg)
+    intent = Intent(track.time_s, 0 * track.gaze_deg)
+    plan = plan_saccades(intent, NATURAL, TYPICAL, Chance(2), {"darts_per_min": per_min})
+    places_deg = np.cumsum([(0, 0), *plan.saccade_step_deg], axis=0)
+    gaze_deg = track.gaze_deg + places_deg[np.searchsorted(plan.saccade_time_s, track.time_s)]
+    yaw_deg = 4 * np.sin(3 * track.time_s)
+    gaze_deg[:, 0] -= yaw_deg
+    return replace(track, gaze_deg=gaze_deg, columns=track.columns | {"head_yaw_deg": yaw_deg})
+
+
+@pytest.mark.parametrize("per_min", [5, 42, 90])
+def test_darts_are_counted_as_they_are_played_and_the_heads_sway_is_none(per_min):
+    measured = measure_at_ease([darting(per_min)])["darts_per_min"]
+    assert measured == pytest.approx(per_min, rel=0.3, abs=3)
+
+
+def test_darts_that_noise_hides_are_not_learnt():
+    assert "darts_per_min" not in measure_at_ease([darting(42, noise_deg=1.5)])
 
 
 @pytest.mark.slow

@@ -19,7 +19,9 @@ LEAST_COUNTED_S = 8.0
 DARTS_PER_MIN, MOVES_PER_MIN = (0, 15, 42, 60, 90, 120), (0, 26, 66, 80, 100, 116)
 WANDER_S, NOISE_REACH = 0.12, 3.7
 MOVING_LID = 0.3
-LID_MARGIN_S = 0.1  # an iris is misplaced while a lid crosses it
+TURNING_DEG_S = 15.0
+MARGIN_S = 0.1
+APART_S = 0.12  # no eye makes two saccades within this
 
 
 def darts_per_min(videos: list[GazeTrack]) -> float | None:
@@ -35,8 +37,9 @@ def _count_moves(track: GazeTrack) -> tuple[int, float]:
 
     The line of sight is taken in the room, where it holds still while the head moves.
     """
-    sight_deg, rate_hz = _sight_deg(track), track.rate_hz
-    kept = np.isfinite(sight_deg).all(axis=1) & ~_near_lids(track)
+    head_deg = np.column_stack([track.columns.get(name, 0 * track.time_s) for name in HEAD])
+    sight_deg, rate_hz = _sight_deg(track.gaze_deg, head_deg), track.rate_hz
+    kept = np.isfinite(sight_deg).all(axis=1) & ~_disturbed(track, head_deg)
     if kept.sum() < FEWEST_SAMPLES:
         return 0, 0.0
     time_s, sight_deg = track.time_s[kept], sight_deg[kept]
@@ -47,6 +50,7 @@ def _count_moves(track: GazeTrack) -> tuple[int, float]:
         return 0, 0.0
     size_deg = np.hypot(*holds.step_deg.T)
     is_watched = np.diff(time_s)[np.searchsorted(time_s[1:-1], holds.middle_s)] < 2.5 / rate_hz
+    is_watched &= np.diff(holds.middle_s, prepend=-np.inf) > APART_S
     moves = is_watched & (size_deg >= least_deg) & (size_deg <= SIZES_DEG[1])
     return int(moves.sum()), float(shown / counted * len(time_s) / rate_hz)
 
@@ -58,14 +62,15 @@ def _wander_deg(sight_deg: Array, rate_hz: float) -> float:
     return float(np.percentile(moved_deg, 25, axis=0).max() / 0.45)  # of normal noise
 
 
-def _sight_deg(track: GazeTrack) -> Array:
-    head_deg = np.column_stack([track.columns.get(name, 0 * track.time_s) for name in HEAD])
+def _sight_deg(gaze_deg: Array, head_deg: Array) -> Array:
     known = np.isfinite(head_deg).all(axis=1, keepdims=True)
-    sight = head_rotation(np.where(known, head_deg, 0)).apply(to_vector(track.gaze_deg))
+    sight = head_rotation(np.where(known, head_deg, 0)).apply(to_vector(gaze_deg))
     return np.where(known, to_angles(sight), np.nan)
 
 
-def _near_lids(track: GazeTrack) -> Mask:
+def _disturbed(track: GazeTrack, head_deg: Array) -> Mask:
+    """An iris is misplaced while a lid crosses it, and by another amount after the head turns."""
     lids = [values > MOVING_LID for name, values in track.columns.items() if name.endswith("blink")]
-    moving = np.any([np.zeros(len(track.time_s), dtype=bool), *lids], axis=0)
-    return maximum_filter1d(moving, 2 * round(LID_MARGIN_S * track.rate_hz) + 1)
+    width = 2 * round(MARGIN_S * track.rate_hz) + 1
+    speed_deg_s = np.linalg.norm(np.gradient(head_deg, track.time_s, axis=0), axis=1)
+    return maximum_filter1d(np.any([speed_deg_s > TURNING_DEG_S, *lids], axis=0), width)

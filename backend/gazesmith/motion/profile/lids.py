@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
+from gazesmith.gaze.signals import FACE_VIDEO
 from gazesmith.gaze.track import Array, GazeTrack, Indices
 from gazesmith.motion.blink_shape import blink_shape
 
@@ -33,7 +34,9 @@ def has_lids(track: GazeTrack) -> bool:
     if track.origins.get("blink", "invented") == "invented":
         return False
     closure = track.columns["blink"]
-    return len(np.unique(closure[(closure > 0.1) & (closure < 0.9)])) > 5
+    return (
+        track.source == FACE_VIDEO or len(np.unique(closure[(closure > 0.1) & (closure < 0.9)])) > 5
+    )
 
 
 def watched_s(track: GazeTrack) -> float:
