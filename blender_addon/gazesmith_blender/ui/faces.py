@@ -64,7 +64,7 @@ class GAZESMITH_OT_pick_face(Operator):
     bl_label = "Whose Face?"
     bl_options = {"INTERNAL"}
 
-    face: EnumProperty(name="Face", items=lambda *_: question.items, options={"SKIP_SAVE"})
+    face: EnumProperty(name="Face", items=lambda self, context: question.items)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         width_px = _COLUMN_PX * min(len(question.items), _COLUMNS)
