@@ -10,11 +10,14 @@ import timing
 USUAL = {
     "The default": (2000, 2, ""),
     "With one worker": (1000, 1, ""),
+    "`vr`": (2000, 2, "preset = 'vr'"),
+    "ControlEye": (768, 2, "renderer = 'controleye'"),
 }
 OTHERS = {
     **{f"`{name}`": (400, 2, f"preset = '{name}'") for name in ("glasses", "remote", "webcam")},
     "Sequences": (960, 2, "[sequences]"),
-    "ControlEye": (128, 2, "renderer = 'controleye'"),
+    "Spectacles": (400, 2, "[wear]\nspectacles = 1"),
+    "Motion blur, 4 ms": (400, 2, "[sensor]\nshutter_ms = 4"),
     "Cycles, 32 samples": (2, 2, "renderer = 'cycles'\nsamples = 32"),
 }
 
