@@ -51,6 +51,7 @@ class Intent:
     bans: tuple[Ban, ...] = ()
     cuts_s: tuple[float, ...] | None = None  # None cuts at the two ends
     recording: Curve | None = None  # its lids, pupils and head are kept, and its noise is not
+    own_manner: bool = False  # its saccades keep their measured shapes, whatever the profile
     ranges: tuple[Range, ...] = ()
     cues: Notes = field(default_factory=Notes)  # `plan.notes` puts them under the animator's own
     targets: dict[str, Target] = field(default_factory=dict)

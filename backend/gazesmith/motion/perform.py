@@ -72,7 +72,7 @@ def perform(
 
     aim_deg = plan.smooth_deg + saccades_deg
     if plan.samples:
-        reshaped_deg, drifted_deg = tether(intent, plan, aim_deg + drift_deg, signal)
+        reshaped_deg, drifted_deg = tether(intent, plan, plan.samples, aim_deg + drift_deg, signal)
         aim_deg, drift_deg = aim_deg + reshaped_deg, drift_deg + drifted_deg
     micro = (intent.dial("gain", time_s) * intent.dial("micro", time_s))[:, None]
     sight_deg = aim_deg + micro * drift_deg

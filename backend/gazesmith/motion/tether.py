@@ -3,8 +3,10 @@
 Where the made gaze misses a sample, either the tracker was wrong or the eye was elsewhere: it
 drifted, it landed off, or its saccade was early or of another shape. Each gets the share that its
 variance earns. So clean samples are met, noisy ones are averaged, and what happens between samples
-stays the profile's.
+stays the profile's. Shapes are who someone is, so another person's profile keeps its own.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,101 +14,155 @@ from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from gazesmith.gaze.holds import smoothed
-from gazesmith.gaze.saccades import typical_duration_s
+from gazesmith.gaze.saccades import MICROSACCADE_DEG, typical_duration_s
+from gazesmith.gaze.samples import Samples
 from gazesmith.gaze.track import RATE_HZ, Array, Indices, Mask, interpolate
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.plan.saccades import Plan
 
 Points = NDArray[np.complex128]  # x + iy
 
-# How closely a recording is followed, by its rate. A film's samples show too little of a saccade,
-# and a laboratory's leave nothing to fill in: there, the profile's manner replaces the person's.
-CLOSENESS = ((25.0, 50.0, 300.0, 450.0), (0.0, 1.0, 1.0, 0.0))
+# How closely a recording is followed. A film's samples show too little of a saccade, and a
+# laboratory's leave nothing to fill in: there, the profile's manner replaces the person's.
+CLOSENESS_BY_HZ = ((25.0, 50.0, 300.0, 450.0), (0.0, 1.0, 1.0, 0.0))
+CLOSENESS_BY_NOISE_DEG = ((0.25, 0.6), (1.0, 0.0))
 LOOSE_DEG, CLOSE_DEG = 0.15, 0.01  # the least noise that is assumed
 
-DRIFT = (0.002, 0.06)  # deg² a second, when loose and when close
-LANDING = 0.01  # deg² for each degree of a saccade
-TIMING_S, TIMING_SPAN = 0.0015, 20.0  # a saccade's error, and for how many samples it holds
-SHAPE_DEG, SHAPE_SPAN = 0.1, 8.0  # likewise, for a saccade of 1°
-SHAPE_POWER = 0.5
-ACROSS = 0.6  # of the error along a saccade
-SETTLING_S = 0.06
+# How far a real eye is from the made one. Chosen on the validation readers.
+DRIFT = (0.002, 0.15)  # deg² a second, when loose and when close
+LANDING = 0.02  # deg² for each degree of a saccade
+TIMING_S, TIMING_SPAN = 0.0015, 14.0  # a saccade's error, and for how many samples it holds
+SHAPE_DEG, SHAPE_SPAN = 0.15, 9.0  # likewise, for a saccade of 1°
+SHAPE_POWER = 0.65  # of the size
+ACROSS = 0.8  # of the error along a saccade
+# A saccade's stages: in shares of its duration, then in seconds, and each one's share of the error.
+STAGES = np.array([(-0.6, 0, 0), (0, 0, 1), (0.5, 0, 1), (0.5, 0.03, 0.4), (0.5, 0.08, 0)])
+
 SURPRISE = 5.0  # deviations
 SPIKE_DEG = 1.0
 ROUNDING = 3.0  # samples
+SLICES = 4  # of each stage
+KINDS_DEG = (2.5, 6.0)
+ANOTHER_PERSON = (0.1, 0.2)  # a mean difference in shape, from one's own profile to another's
 
 
-def tether(intent: Intent, plan: Plan, sight_deg: Array, signal: str) -> tuple[Array, Array]:
-    """What to add to the saccades and to the drift, each (n, 2). The plan has `samples`."""
-    assert plan.samples is not None
-    samples, usable = plan.samples, plan.undisturbed
-    at_s, noise_deg = samples.time_s[usable], float(np.sqrt(np.mean(samples.noise_deg**2)))
+@dataclass(frozen=True)
+class _Misses:
+    """From the made gaze to each sample."""
+
+    time_s: Array
+    rows: Indices  # of the plan's times
+    miss_deg: Array
+    noise: float  # its variance
+
+
+def tether(
+    intent: Intent, plan: Plan, samples: Samples, sight_deg: Array, signal: str
+) -> tuple[Array, Array]:
+    """What to add to the saccades and to the drift, each (n, 2)."""
+    at_s = samples.time_s[plan.undisturbed]
     if len(at_s) < 2:
         return 0 * sight_deg, 0 * sight_deg
-    made_deg = interpolate(intent.time_s, plan.time_s, sight_deg)
-    miss_deg = samples.of(intent.gaze_deg - made_deg)[usable]
-    rate_hz = 1 / np.median(np.diff(intent.time_s))
-    closeness = float(np.interp(rate_hz, *CLOSENESS)) * (signal == "tracker")
-    noise = max(noise_deg, LOOSE_DEG * (CLOSE_DEG / LOOSE_DEG) ** closeness) ** 2
-
-    rows = np.round((at_s - plan.time_s[0]) * RATE_HZ).astype(np.int64)
-    shape = _shape_error_deg(plan)
-    velocity = (sight_deg[rows + 2] - sight_deg[rows - 2]) @ (1, 1j) * RATE_HZ / 4
-    doubt = np.abs(shape[rows]) ** 2 + np.abs(TIMING_S * velocity) ** 2
-    is_spike, leaps = _surprises(miss_deg, noise + doubt)
-    wander = _wander(plan, np.interp(closeness, (0, 1), DRIFT))
-    wander += closeness * np.interp(plan.time_s, at_s, leaps)
-    wandered = np.interp(at_s, plan.time_s, wander)
-    weights = np.where(is_spike, 1e-3, 1 / (noise + doubt))
-    slow_deg = smoothed(miss_deg, weights, 1 / np.diff(wandered).clip(min=1e-9))
-    drift_deg = gaussian_filter1d(interpolate(wander, wandered, slow_deg), ROUNDING, axis=0)
-    if not closeness:
-        return 0 * drift_deg, drift_deg
-    left = (miss_deg - drift_deg[rows]) @ (1, 1j) * ~is_spike
-    quick = closeness * _reshaped(sight_deg @ (1, 1j), shape, rows, left, noise)
+    noise_deg = float(np.sqrt(np.mean(samples.noise_deg**2)))
+    closeness = float(
+        np.interp(1 / np.median(np.diff(intent.time_s)), *CLOSENESS_BY_HZ)
+        * np.interp(noise_deg, *CLOSENESS_BY_NOISE_DEG)
+        * (signal == "tracker")
+    )
+    misses = _Misses(
+        at_s,
+        np.round((at_s - plan.time_s[0]) * RATE_HZ).astype(np.int64),
+        samples.of(intent.gaze_deg - interpolate(intent.time_s, plan.time_s, sight_deg))[
+            plan.undisturbed
+        ],
+        max(noise_deg, LOOSE_DEG * (CLOSE_DEG / LOOSE_DEG) ** closeness) ** 2,
+    )
+    sight, shape = sight_deg @ (1, 1j), _shape_error_deg(plan)
+    drift_deg, is_spike = _drifted(plan, misses, sight, shape, closeness)
+    left = (misses.miss_deg - drift_deg[misses.rows]) @ (1, 1j) * ~is_spike
+    if closeness and not intent.own_manner:
+        closeness *= float(np.interp(_unlikeness(plan, at_s, left), ANOTHER_PERSON, (1, 0)))
+    quick = closeness * _reshaped(misses, left, sight, shape) if closeness else 0 * sight
     return np.column_stack([quick.real, quick.imag]), drift_deg
 
 
-def _surprises(miss_deg: Array, variance: Array) -> tuple[Mask, Array]:
-    """Which samples are spikes, and the variance so far of lasting moves that the plan lacks."""
-    lasting_deg = np.column_stack([median_filter(axis, 3) for axis in miss_deg.T])
-    spikes = np.square(miss_deg - lasting_deg) @ np.ones(2)
-    leaps = np.square(np.diff(lasting_deg, axis=0)) @ np.ones(2)
-    leaps *= leaps > SURPRISE**2 * (variance[1:] + variance[:-1]) / 2
-    return spikes > SURPRISE**2 * variance + SPIKE_DEG**2, np.append(0, np.cumsum(leaps))
+def _stages_s(plan: Plan) -> Array:
+    """When each saccade reaches each of STAGES, in one row. The next saccade cuts them short."""
+    duration_s = typical_duration_s(np.hypot(*plan.saccade_step_deg.T))
+    stages_s = plan.saccade_time_s[:, None] + np.outer(duration_s, STAGES[:, 0]) + STAGES[:, 1]
+    return np.minimum.accumulate(np.append(stages_s, plan.time_s[-1])[::-1])[::-1]
 
 
-def _wander(plan: Plan, drift: float) -> Array:
-    """The variance that drift and landings have added up to, at the plan's times."""
-    size_deg = np.hypot(*plan.saccade_step_deg.T)
-    ends_s = plan.saccade_time_s[:, None] + np.outer(typical_duration_s(size_deg), (-0.35, 0.35))
-    landed = np.repeat(np.append(0, np.cumsum(LANDING * size_deg)), 2)[:-1]
-    knots_s = np.maximum.accumulate(np.append(plan.time_s[0], ends_s))
-    return drift * (plan.time_s - plan.time_s[0]) + np.interp(plan.time_s, knots_s, landed)
+def _errors_deg(plan: Plan) -> Points:
+    """How far the eye may be from each made saccade, in that saccade's direction."""
+    step = plan.saccade_step_deg @ (1, 1j)
+    return SHAPE_DEG * step * np.abs(step) ** (SHAPE_POWER - 1)
 
 
 def _shape_error_deg(plan: Plan) -> Points:
-    """How far the eye may be from the made saccade, and that saccade's direction."""
-    step = plan.saccade_step_deg @ (1, 1j)
-    size_deg = np.abs(step)
-    knots_s = np.outer(typical_duration_s(size_deg), (-0.6, 0.0, 0.5, 0.5, 0.5))
-    knots_s += plan.saccade_time_s[:, None] + SETTLING_S * np.array([0, 0, 0, 0.4, 1])
-    errors = np.outer(SHAPE_DEG * step * size_deg ** (SHAPE_POWER - 1), (0, 1, 1, 0.4, 0))
-    knots_s = np.minimum.accumulate(np.append(knots_s, plan.time_s[-1])[::-1])[::-1]
-    return np.interp(plan.time_s, knots_s, np.append(errors, 0))
+    errors = np.append(np.outer(_errors_deg(plan), STAGES[:, 2]), 0)
+    return np.interp(plan.time_s, _stages_s(plan), errors)
 
 
-def _reshaped(sight: Points, shape: Points, rows: Indices, miss: Points, noise: float) -> Points:
+def _drifted(
+    plan: Plan, misses: _Misses, sight: Points, shape: Points, closeness: float
+) -> tuple[Array, Mask]:
+    """The random walk that best explains the misses, and which of them are only spikes."""
+    rows, miss_deg = misses.rows, misses.miss_deg
+    speed_deg_s = np.abs(sight[rows + 2] - sight[rows - 2]) * RATE_HZ / 4
+    variance = misses.noise + np.abs(shape[rows]) ** 2 + (TIMING_S * speed_deg_s) ** 2
+    lasting_deg = np.column_stack([median_filter(axis, 3) for axis in miss_deg.T])
+    is_spike = np.hypot(*(miss_deg - lasting_deg).T) ** 2 > SURPRISE**2 * variance + SPIKE_DEG**2
+    leaps = np.hypot(*np.diff(lasting_deg, axis=0).T) ** 2  # moves that the plan lacks
+    leaps *= closeness * (leaps > SURPRISE**2 * (variance[1:] + variance[:-1]) / 2)
+
+    # The walk's own clock is the variance so far, and it is straight between samples on that.
+    size_deg = np.hypot(*plan.saccade_step_deg.T)
+    flights_s = plan.saccade_time_s[:, None] + np.outer(typical_duration_s(size_deg), (-0.35, 0.35))
+    landed = np.repeat(np.append(0, np.cumsum(LANDING * size_deg)), 2)[:-1]
+    clock = np.interp(closeness, (0, 1), DRIFT) * (plan.time_s - plan.time_s[0])
+    clock += np.interp(plan.time_s, np.maximum.accumulate(np.append(plan.time_s[0], flights_s)), landed)
+    clock += np.interp(plan.time_s, misses.time_s, np.append(0, np.cumsum(leaps)))
+    weights = np.where(is_spike, 1e-3, 1 / variance)
+    walk_deg = smoothed(miss_deg, weights, 1 / np.diff(clock[rows]).clip(min=1e-9))
+    return gaussian_filter1d(interpolate(clock, clock[rows], walk_deg), ROUNDING, axis=0), is_spike
+
+
+def _unlikeness(plan: Plan, at_s: Array, miss: Points) -> float:
+    """The square of what the misses share, at the same moment of the same kind of saccade.
+
+    It is the mean product of two different ones, so noise adds nothing to it.
+    """
+    stages_s = _stages_s(plan)
+    place = np.interp(at_s, stages_s, SLICES * np.arange(len(stages_s))).astype(np.int64)
+    saccade, moment = np.divmod(place, SLICES * len(STAGES))
+    step = np.append(plan.saccade_step_deg @ (1, 1j), 0)[saccade]
+    counts = (np.abs(step) > MICROSACCADE_DEG) & (moment < 3 * SLICES) & (place > 0)
+    step, share = step[counts], miss[counts] / _errors_deg(plan)[saccade[counts]]
+    share /= np.maximum(np.abs(share) / 3, 1)
+    kind = 3 * SLICES * (2 * np.digitize(np.abs(step), KINDS_DEG) + (step.real > 0))
+    kind += moment[counts]
+    sums = np.hypot(np.bincount(kind, share.real), np.bincount(kind, share.imag))
+    sizes = np.bincount(kind)
+    products = (sums**2 - np.bincount(kind, np.abs(share) ** 2)) / sizes.clip(min=1)
+    # A few saccades show nothing, and then the profile is taken for another's.
+    return float((products.sum() + DOUBT) / max((sizes - 1).clip(min=0).sum(), 1))
+
+
+DOUBT = 10.0
+
+
+def _reshaped(misses: _Misses, miss: Points, sight: Points, shape: Points) -> Points:
     """The likeliest change of the saccades' timing and shape, by Gaussian process regression."""
-    is_near = shape[rows] != 0
-    rows, miss, error_deg = rows[is_near], miss[is_near], np.abs(shape)
+    is_near = shape[misses.rows] != 0
+    rows, noise, error_deg = misses.rows[is_near], misses.noise, np.abs(shape)
     if len(rows) < 2:
         return 0 * shape
     heading = shape / np.maximum(error_deg, 1e-12)
     timing_deg = np.zeros(len(sight))
     timing_deg[2:-2] = ((sight[4:] - sight[:-4]) * heading[2:-2].conj()).real
     timing_deg *= TIMING_S * RATE_HZ / 4 * np.minimum(error_deg / SHAPE_DEG, 1)
-    miss = miss * heading[rows].conj()
+    miss = miss[is_near] * heading[rows].conj()
     along = _regressed(rows, miss.real, noise, (error_deg, SHAPE_SPAN), (timing_deg, TIMING_SPAN))
     across = _regressed(rows, miss.imag, noise, (ACROSS * error_deg, SHAPE_SPAN))
     return heading * (along + 1j * across)
