@@ -33,6 +33,10 @@ def enrich(
     rate: Annotated[float, typer.Option(metavar="HZ", help="Of the output, 1 to 2000.")] = 1000,
     head: Head = 0.0,
     plot: Annotated[Path | None, typer.Option(help="Also draw before and after.")] = None,
+    events: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a CSV of fixations, saccades and blinks."),
+    ] = None,
     seed: Seed = 0,
     device: Device = "auto",
     overwrite: Overwrite = False,
@@ -47,6 +51,7 @@ def enrich(
 
     Example: gazesmith enrich looks.csv -o alive.csv --profile brisk --plot alive.png
     """
+    from gazesmith.gaze.events import check_events_path, write_events
     from gazesmith.gaze.read import file_in, files_of
     from gazesmith.gaze.track import describe_origins
     from gazesmith.gaze.write import write_sidecar, write_table
@@ -61,23 +66,30 @@ def enrich(
         if plot:
             check_plot_path(plot)
         picture = plot and run.file(plot)
+        if events:
+            check_events_path(events)
+        listing = events and run.file(events)
         before = _read(curve, options, filming)
         with progress_bar("Enriching") as progress:
             after = enrich_curve(
                 before, profile=profile, style=style, signal=signal, rate_hz=rate, head=head,
-                seed=seed, device=device, progress=progress,
+                events=bool(events), seed=seed, device=device, progress=progress,
             )  # fmt: skip
         made_by = after.made_by
         write_table(after, table)
         settings: dict[str, object] = {"profile": profile, "style": style, "signal": signal}
         settings |= {"seed": seed, "head": head} if head else {"seed": seed}
         write_sidecar(after, sidecar, made_by=made_by, **settings)
+        if listing:
+            write_events(after.events, listing)
         if picture:
             plot_before_after(before, after, picture, title=curve.name)
     typer.echo(
         f"Wrote {output}: {len(after.time_s):,} samples at {rate:g} Hz, "
         f"by {made_by['diffeyesyn']} on {made_by['device']}."
     )
+    if events:
+        typer.echo(f"Wrote {events}: {len(after.events):,} events.")
     typer.echo(describe_origins(after.origins))
     _print_notes(after.notes, output)
 

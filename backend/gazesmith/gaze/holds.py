@@ -8,15 +8,22 @@ allow. Neighbouring cuts make one saccade, and the main sequence is slid along i
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, rank_filter
 
-from gazesmith.gaze.saccades import SMALLEST_DEG, typical_duration_s
+from gazesmith.gaze.saccades import (
+    MICROSACCADE_DEG,
+    SMALLEST_DEG,
+    typical_duration_s,
+    typical_peak_deg_s,
+)
 from gazesmith.gaze.samples import Samples
 from gazesmith.gaze.track import Array, Indices, Mask
 
 EVIDENCE = 18.0  # squared deviations that make a cut, which noise reaches once in 8,000 samples
 LEAST_NOISE_DEG = 0.025  # an eye settles by this much, however clean its tracker
+SMOOTHED_DEG_S = ((0.3, 0.4), (3.2, 0.0))  # the noise that smoothing hides, by `turns_back`
 DRIFT_DEG_S = 0.4  # along each axis
 PURSUIT_SLIP = 0.15  # of its speed
 MOST_ROUNDS = 12
@@ -65,6 +72,19 @@ def find_holds(samples: Samples) -> Holds:
     return Holds(held_deg + gaze_deg - levels.own_deg, middle_s, step_deg, levels.unseen_deg)
 
 
+def speed_ratios(samples: Samples) -> Array:
+    """Of each large saccade's speed to the main sequence's peak, as far as the rate shows it.
+
+    Noise adds to the highest speed of any saccade, and nothing to the speed along it at its middle.
+    """
+    holds, time_s = find_holds(samples), samples.time_s
+    size_deg = np.hypot(*holds.step_deg.T)
+    is_seen = np.diff(time_s)[np.searchsorted(time_s[1:-1], holds.middle_s)] < 1.5 * samples.step_s
+    velocity = CubicSpline(time_s, samples.gaze_deg)(holds.middle_s, 1)
+    ratios = (velocity * holds.step_deg).sum(axis=1) / size_deg / typical_peak_deg_s(size_deg)
+    return ratios[is_seen & (size_deg >= MICROSACCADE_DEG)]
+
+
 def smoothed(values: Array, weights: Array, springs: Array) -> Array:
     """The path, (n, 2), that is drawn to each value by its weight, and held together by springs."""
     diagonal = weights + np.append(springs, 0) + np.append(0, springs)
@@ -77,7 +97,9 @@ class _Levels:
 
     def __init__(self, samples: Samples, pursuit_deg_s: Array) -> None:
         self.time_s, self.step_s = samples.time_s, samples.step_s
-        self.noise_deg = np.maximum(samples.noise_deg, LEAST_NOISE_DEG)
+        hidden_deg = np.interp(samples.turns_back, *SMOOTHED_DEG_S) * min(self.step_s, 0.04)
+        least_deg = max(LEAST_NOISE_DEG, float(hidden_deg))
+        self.noise_deg = np.maximum(samples.noise_deg * np.sqrt(samples.alike), least_deg)
         moves_deg = pursuit_deg_s * np.diff(self.time_s)[:, None]
         self.own_deg = samples.gaze_deg - np.cumsum(np.vstack([np.zeros(2), moves_deg]), axis=0)
         self.slip_deg_s = np.hypot(DRIFT_DEG_S, PURSUIT_SLIP * np.hypot(*pursuit_deg_s.T))
@@ -86,7 +108,7 @@ class _Levels:
         # A longer mean has less noise and more drift in it, and this one has the least of both.
         noise_deg = float(self.noise_deg.mean())
         self.width = max(round((noise_deg / DRIFT_DEG_S / self.step_s) ** (2 / 3)), 1)
-        self.unseen_deg = noise_deg * float(np.sqrt(3 * EVIDENCE / self.width))
+        self.unseen_deg = noise_deg * float(np.sqrt(3 * EVIDENCE / self.width / samples.alike))
 
     def cuts(self, cuts: Indices) -> Indices:
         """From these on, add the best cut of each neighbourhood, and drop those made needless."""

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from gazesmith.gaze.gaps import FEWEST_SAMPLES, is_recording, jitters
+from gazesmith.gaze.gaps import FEWEST_SAMPLES, is_recording
 from gazesmith.gaze.track import Array, GazeTrack, Indices, Mask
 
 FINEST_STEP_S = 0.008  # denser samples are averaged: they add more work than knowledge
 STRAIGHT_DEG = 1e-7
-QUIETEST_DEG = 0.0035  # no eye is tracked with less noise, and keys are rounded with no more
+LEAST_RIPPLE_DEG = 0.011  # more than rounding to two decimals makes
+BUSY_RIPPLE_DEG, FASTEST_KEYS_HZ = 0.2, 65.0
 FILTER_S = 0.03  # a tracker's own smoothing hides its noise from samples that are nearer than this
 NOISE_REACH = 2.5  # deviations, beyond which a bend is the eye's
 KEPT_SPREAD = 0.955  # of normal noise, within that reach
@@ -32,9 +33,30 @@ class Samples:
     @cached_property
     def noise_deg(self) -> Array:
         """The deviation of each axis, from how much the path bends in fixations."""
-        gaze_deg, lags = self.gaze_deg, {1, max(round(FILTER_S / self.step_s), 1)}
-        bends = (gaze_deg[2 * n :] - 2 * gaze_deg[n:-n] + gaze_deg[: -2 * n] for n in lags)
-        return np.max([[_spread(axis) for axis in each.T] for each in bends], axis=0) / np.sqrt(6)
+        return np.maximum(*self._noises_deg)
+
+    @cached_property
+    def alike(self) -> float:
+        """How many samples in a row share their noise, and so count as one."""
+        near_deg, far_deg = self._noises_deg
+        return float(np.clip((far_deg.sum() / (near_deg.sum() + 1e-9)) ** 2, 1, self._lag))
+
+    @cached_property
+    def turns_back(self) -> float:
+        """The share of samples at which an axis does: half in drift, and fewer if smoothed."""
+        steps_deg = np.diff(self.gaze_deg, axis=0)
+        return float((steps_deg[1:] * steps_deg[:-1] < 0).mean(axis=0).max())
+
+    @property
+    def _lag(self) -> int:
+        return int(np.clip(round(FILTER_S / self.step_s), 1, len(self.time_s) // 4))
+
+    @cached_property
+    def _noises_deg(self) -> Array:
+        """Among neighbours, and among samples that are further apart than a filter reaches."""
+        path = self.gaze_deg
+        bends = (path[2 * n :] - 2 * path[n:-n] + path[: -2 * n] for n in (1, self._lag))
+        return np.array([[_spread(axis) for axis in each.T] for each in bends]) / np.sqrt(6)
 
     def of(self, values: Array) -> Array:
         """Anything else that has a row for each of the curve's, averaged and chosen alike."""
@@ -46,9 +68,19 @@ def measured_samples(time_s: Array, gaze_deg: Array) -> Samples | None:
     if not is_recording(GazeTrack(time_s, gaze_deg)):
         return None
     samples = _off_the_straight(time_s, gaze_deg)
-    if len(samples.time_s) < FEWEST_SAMPLES or not jitters(samples.gaze_deg, samples.step_s):
-        return None
-    return samples if samples.noise_deg.max() > QUIETEST_DEG else None
+    return samples if len(samples.time_s) >= FEWEST_SAMPLES and _is_rough(samples) else None
+
+
+def _is_rough(samples: Samples) -> bool:
+    """Between keys a curve is a cubic, which fourth differences cancel, or at least smooth.
+
+    Keys on every few frames are as rough as a webcam, but they turn back less often.
+    """
+    differences = (np.abs(np.diff(samples.gaze_deg, order, axis=0)) for order in (2, 4))
+    bends_deg, ripples_deg = (np.percentile(each, 25, axis=0).max() for each in differences)
+    is_slow = samples.step_s > 1 / FASTEST_KEYS_HZ
+    is_busy = is_slow and ripples_deg > BUSY_RIPPLE_DEG and samples.turns_back < 1 / 3
+    return bool(ripples_deg > max(LEAST_RIPPLE_DEG, bends_deg / 3) and not is_busy)
 
 
 def _off_the_straight(time_s: Array, gaze_deg: Array) -> Samples:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.gaze.events import GazeEvent
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -26,7 +27,7 @@ class GazeTrack:
     named as in the gaze CSV. A generated track has `made_by`, which names its models. One that was
     read has its `file`, `source` for the format, and `notes` on anything mended or assumed.
     `origins` says of x_deg, y_deg and each column whether it was "measured" (as the input gave it),
-    "derived" from other measurements, or "invented" by a model.
+    "derived" from other measurements, or "invented" by a model. `enrich` can add `events`.
     """
 
     time_s: Array
@@ -37,6 +38,7 @@ class GazeTrack:
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     origins: dict[str, str] = field(default_factory=dict, kw_only=True)
     file: Path | None = field(default=None, kw_only=True)
+    events: tuple[GazeEvent, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         try:

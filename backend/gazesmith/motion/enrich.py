@@ -11,14 +11,16 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.gaps import is_recording, lost_beyond_blinks, with_gaps
 from gazesmith.gaze.plausible import screened
 from gazesmith.gaze.signals import HEAD
-from gazesmith.gaze.track import GazeTrack, interpolate, runs
+from gazesmith.gaze.track import RATE_HZ, GazeTrack, interpolate, runs
 from gazesmith.motion.body.binocular import EYE_ANGLES
 from gazesmith.motion.body.lids import EACH_LID, LID_TURNS
+from gazesmith.motion.events import events_of
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.perform import Performance, perform
 from gazesmith.motion.plan.style import load_style
 from gazesmith.motion.profile.store import DEFAULT_PERSONA, Profile, load_profile
 from gazesmith.motion.recorded import passed_on, read_curve
+from gazesmith_blender.protocol.performance import Curve
 
 RATES_HZ = (1.0, 2000.0)
 FIRST_COLUMNS = ("blink", "pupil_mm", *EYE_ANGLES)
@@ -33,6 +35,7 @@ def enrich(
     signal: str = "tracker",
     rate_hz: float = 1000.0,
     head: float = 0.0,
+    events: bool = False,
     seed: int = 0,
     device: str = "auto",
     progress: Callable[[float], None] | None = None,
@@ -44,7 +47,8 @@ def enrich(
     eye tracker would record; "eye" leaves out its noise and the pupil's wobble. `progress` gets the
     fraction done. The result spans the curve at `rate_hz`, with the columns `blink` and `pupil_mm`.
     Where the curve has its own lids, pupils, two eyes or head, the result keeps those, and its
-    `origins` says which. A recording's gaps become blinks, or stay lost (NaN).
+    `origins` says which. A recording's gaps become blinks, or stay lost (NaN). With `events`, the
+    result's `events` lists its fixations, saccades, pursuit and blinks.
 
     With `head` above 0 (1 is human), the curve is the line of sight in the body's frame, and the
     head takes its share. The result's gaze is then in the head's frame, beside the columns
@@ -55,10 +59,12 @@ def enrich(
     if not 0 <= head <= 1:
         raise GazesmithError(f"The head's amount is {head:g}. Give one from 0 to 1.")
     track = screened(curve) if isinstance(curve, GazeTrack) else read_gaze(curve)
+    is_named = profile is not None
     if not isinstance(profile, Profile):
         profile = load_profile(DEFAULT_PERSONA if profile is None else profile)
     recording = read_curve(track)
-    intent = replace(Intent.following(recording), fps=rate_hz)
+    own_manner = not (is_named and "identity" in profile.learnt)
+    intent = replace(Intent.following(recording), fps=rate_hz, own_manner=own_manner)
     if head and recording.head_deg is None:
         amount = np.full(len(intent.time_s), float(head))
         intent = replace(intent, dials={"head": amount}, limits_deg=EYE_LIMITS_DEG)
@@ -71,14 +77,22 @@ def enrich(
         device=device,
         progress=progress or (lambda fraction: None),
     )
+    made = _result(performance, track, recording, rate_hz)
+    if head and recording.head_deg is not None:
+        note = "The curve has its own head, which is kept. Drop its head columns to have one made."
+        made = replace(made, notes=(*made.notes, note))
+    if events:
+        dense = made if rate_hz == RATE_HZ else _result(performance, track, recording, RATE_HZ)
+        made = replace(made, events=tuple(events_of(performance, dense, track.origins["x_deg"])))
+    return made
+
+
+def _result(performance: Performance, track: GazeTrack, curve: Curve, rate_hz: float) -> GazeTrack:
     made = track_of(performance, track, rate_hz)
     if is_recording(track):
         track = with_gaps(track)  # which also derives blinks from them
         made = _with_losses(made, track, rate_hz)
-    if head and recording.head_deg is not None:
-        note = "The curve has its own head, which is kept. Drop its head columns to have one made."
-        made = replace(made, notes=(*made.notes, note))
-    return replace(made, origins=made.origins | passed_on(track, recording))
+    return replace(made, origins=made.origins | passed_on(track, curve))
 
 
 def track_of(performance: Performance, source: GazeTrack, rate_hz: float) -> GazeTrack:

@@ -15,7 +15,7 @@ from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
 from gazesmith.motion.plan.blinks import own_blinks, plan_blinks
 from gazesmith.motion.plan.notes import directed
-from gazesmith.motion.plan.saccades import plan_saccades
+from gazesmith.motion.plan.saccades import Plan, plan_saccades
 from gazesmith.motion.plan.style import Style
 from gazesmith.motion.profile.at_ease import AtEase
 from gazesmith.motion.profile.store import Profile
@@ -33,10 +33,15 @@ class Performance:
     channels: dict[str, Array]  # each (n,), and named as in the gaze CSV
     events: tuple[Event, ...]
     made_by: dict[str, str]
-    line_deg: Array  # (n, 2): the eye line that was followed
+    plan: Plan
     split_deg: Array  # (n, 2): the drift that is added to the right eye and taken from the left
     sight_deg: Array  # (n, 2): where the eyes aim, as if we had not turned the head
     nearness: Array | None = None  # if we have: the eyes' spacing over the distance that they look
+
+    @property
+    def line_deg(self) -> Array:
+        """The eye line that was followed."""
+        return self.plan.line_deg
 
     def channels_at(self, at_s: Array) -> dict[str, Array]:
         return {name: np.interp(at_s, self.time_s, each) for name, each in self.channels.items()}
@@ -93,5 +98,5 @@ def perform(
     progress(1.0)
     nearness = None if head.turn is None else nearness_of(intent, plan)
     return Performance(
-        time_s, gaze_deg, channels, events, made_by, plan.line_deg, split_deg, sight_deg, nearness
+        time_s, gaze_deg, channels, events, made_by, plan, split_deg, sight_deg, nearness
     )

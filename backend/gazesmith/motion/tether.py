@@ -18,6 +18,7 @@ from gazesmith.gaze.saccades import MICROSACCADE_DEG, typical_duration_s
 from gazesmith.gaze.samples import Samples
 from gazesmith.gaze.track import RATE_HZ, Array, Indices, Mask, interpolate
 from gazesmith.motion.intent import Intent
+from gazesmith.motion.plan.manner import between, within
 from gazesmith.motion.plan.saccades import Plan
 
 Points = NDArray[np.complex128]  # x + iy
@@ -38,12 +39,14 @@ ACROSS = 0.8  # of the error along a saccade
 # A saccade's stages: in shares of its duration, then in seconds, and each one's share of the error.
 STAGES = np.array([(-0.6, 0, 0), (0, 0, 1), (0.5, 0, 1), (0.5, 0.03, 0.4), (0.5, 0.08, 0)])
 
+DART_S = (0.2, 0.3)  # before and after, since a dart may join a measured saccade
 SURPRISE = 5.0  # deviations
 SPIKE_DEG = 1.0
 ROUNDING = 3.0  # samples
 SLICES = 4  # of each stage
 KINDS_DEG = (2.5, 6.0)
-ANOTHER_PERSON = (0.1, 0.2)  # a mean difference in shape, from one's own profile to another's
+ANOTHER_PERSON = (0.13, 0.2)  # of `_unlikeness`: one's own profile is below, and another's above
+DOUBT = 8.0  # added to its sum
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ def tether(
     intent: Intent, plan: Plan, samples: Samples, sight_deg: Array, signal: str
 ) -> tuple[Array, Array]:
     """What to add to the saccades and to the drift, each (n, 2)."""
-    at_s = samples.time_s[plan.undisturbed]
+    darts_s = [(start_s - DART_S[0], stop_s + DART_S[1]) for start_s, stop_s in plan.darts_s]
+    on_line = within(samples.time_s, between(darts_s))
+    at_s = samples.time_s[on_line]
     if len(at_s) < 2:
         return 0 * sight_deg, 0 * sight_deg
     noise_deg = float(np.sqrt(np.mean(samples.noise_deg**2)))
@@ -69,17 +74,13 @@ def tether(
         * np.interp(noise_deg, *CLOSENESS_BY_NOISE_DEG)
         * (signal == "tracker")
     )
-    misses = _Misses(
-        at_s,
-        np.round((at_s - plan.time_s[0]) * RATE_HZ).astype(np.int64),
-        samples.of(intent.gaze_deg - interpolate(intent.time_s, plan.time_s, sight_deg))[
-            plan.undisturbed
-        ],
-        max(noise_deg, LOOSE_DEG * (CLOSE_DEG / LOOSE_DEG) ** closeness) ** 2,
-    )
+    miss_deg = samples.of(intent.gaze_deg - interpolate(intent.time_s, plan.time_s, sight_deg))
+    rows = np.round((at_s - plan.time_s[0]) * RATE_HZ).astype(np.int64)
+    least_deg = LOOSE_DEG * (CLOSE_DEG / LOOSE_DEG) ** closeness
+    misses = _Misses(at_s, rows, miss_deg[on_line], max(noise_deg, least_deg) ** 2)
     sight, shape = sight_deg @ (1, 1j), _shape_error_deg(plan)
     drift_deg, is_spike = _drifted(plan, misses, sight, shape, closeness)
-    left = (misses.miss_deg - drift_deg[misses.rows]) @ (1, 1j) * ~is_spike
+    left = (misses.miss_deg - drift_deg[rows]) @ (1, 1j) * ~is_spike
     if closeness and not intent.own_manner:
         closeness *= float(np.interp(_unlikeness(plan, at_s, left), ANOTHER_PERSON, (1, 0)))
     quick = closeness * _reshaped(misses, left, sight, shape) if closeness else 0 * sight
@@ -121,7 +122,9 @@ def _drifted(
     flights_s = plan.saccade_time_s[:, None] + np.outer(typical_duration_s(size_deg), (-0.35, 0.35))
     landed = np.repeat(np.append(0, np.cumsum(LANDING * size_deg)), 2)[:-1]
     clock = np.interp(closeness, (0, 1), DRIFT) * (plan.time_s - plan.time_s[0])
-    clock += np.interp(plan.time_s, np.maximum.accumulate(np.append(plan.time_s[0], flights_s)), landed)
+    clock += np.interp(
+        plan.time_s, np.maximum.accumulate(np.append(plan.time_s[0], flights_s)), landed
+    )
     clock += np.interp(plan.time_s, misses.time_s, np.append(0, np.cumsum(leaps)))
     weights = np.where(is_spike, 1e-3, 1 / variance)
     walk_deg = smoothed(miss_deg, weights, 1 / np.diff(clock[rows]).clip(min=1e-9))
@@ -147,9 +150,6 @@ def _unlikeness(plan: Plan, at_s: Array, miss: Points) -> float:
     products = (sums**2 - np.bincount(kind, np.abs(share) ** 2)) / sizes.clip(min=1)
     # A few saccades show nothing, and then the profile is taken for another's.
     return float((products.sum() + DOUBT) / max((sizes - 1).clip(min=0).sum(), 1))
-
-
-DOUBT = 10.0
 
 
 def _reshaped(misses: _Misses, miss: Points, sight: Points, shape: Points) -> Points:

@@ -82,15 +82,12 @@ def read_eye_line(
 def read_measured_line(
     samples: Samples, time_s: Array, gaze_deg: Array, head: Rotation | None, grid_s: Array
 ) -> EyeLine:
-    """As `read_eye_line`, for a curve that these samples were measured from.
-
-    Its catch-up saccades are among the shifts, so none of it counts as pursuit to add more to.
-    """
+    """As `read_eye_line`, for a curve that these samples were measured from."""
     reflex_deg = _vestibulo_ocular_deg(time_s, gaze_deg, head)
     holds = find_holds(replace(samples, gaze_deg=samples.of(gaze_deg - reflex_deg)))
-    smooth_deg = _upsample(samples.time_s, holds.smooth_deg, grid_s)
-    smooth_deg += _upsample(time_s, reflex_deg, grid_s)
-    return EyeLine(smooth_deg, 0 * smooth_deg, holds.middle_s, holds.step_deg, holds.unseen_deg)
+    pursuit_deg = _upsample(samples.time_s, holds.smooth_deg, grid_s)
+    smooth_deg = pursuit_deg + _upsample(time_s, reflex_deg, grid_s)
+    return EyeLine(smooth_deg, pursuit_deg, holds.middle_s, holds.step_deg, holds.unseen_deg)
 
 
 def _still_fixations(pursued: Array, step_s: Array, moves: list[tuple[int, int]]) -> Array:

@@ -8,12 +8,12 @@ import numpy as np
 from gazesmith.gaze.angles import to_angles, to_vector
 from gazesmith.gaze.saccades import SMALLEST_DEG, typical_duration_s
 from gazesmith.gaze.samples import Samples, measured_samples
-from gazesmith.gaze.track import RATE_HZ, Array, Mask, interpolate
+from gazesmith.gaze.track import RATE_HZ, Array, interpolate
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent, event_id, span_s
 from gazesmith.motion.plan.darts import dart_events, plan_darts
 from gazesmith.motion.plan.eyeline import EyeLine, read_eye_line, read_measured_line
-from gazesmith.motion.plan.manner import between, within
+from gazesmith.motion.plan.manner import Span, between, within
 from gazesmith.motion.plan.style import Style
 from gazesmith.motion.profile.at_ease import UNSEEN, AtEase, Seen
 from gazesmith.motion.profile.habits import Habits
@@ -51,7 +51,9 @@ class Plan:
     scan_deg: Array  # before the first saccade and after each: how far darts about a face have gone
     events: tuple[Event, ...]
     samples: Samples | None  # if the eye line was measured
-    undisturbed: Mask  # which of them no dart takes the eyes away from
+    pursuit_deg: Array  # as the eye line has it
+    shift_time_s: Array  # of the saccades that it asks for
+    darts_s: list[Span]  # while the eyes are away from it
 
 
 class _Saccades:
@@ -112,7 +114,8 @@ def plan_saccades(
     for dart in darts:
         saccades.add(dart.stop_s, -dart.offset_deg, PAUSE_S, dart.scans)
 
-    lag_deg, catch_ups = _pursuit_lag(line, grid_s, intent, chance)
+    # Measured pursuit has its lag already, and its catch-up saccades are among the shifts.
+    lag_deg, catch_ups = (0.0, []) if samples else _pursuit_lag(line, grid_s, intent, chance)
     microsaccades = _microsaccades(intent, style, habits, chance, grid_s, line)
     for time_s, step_deg in [*catch_ups, *microsaccades]:
         if saccades.add(time_s, step_deg, PAUSE_S) and np.hypot(*step_deg) >= SMALLEST_DEG:
@@ -126,10 +129,10 @@ def plan_saccades(
     events += dart_events(darts, float(intent.time_s[0]))
     scans_deg = np.reshape(saccades.scan_deg, (-1, 2))
     scan_deg = np.cumsum([scans_deg[early].sum(axis=0), *scans_deg[due]], axis=0)
-    at_rest = between([(dart.start_s - PAUSE_S, dart.stop_s + 2 * PAUSE_S) for dart in darts])
-    undisturbed = within(samples.time_s if samples else np.empty(0), at_rest)
-    moves = times_s[due], steps_deg[due]
-    return Plan(grid_s, line_deg, smooth_deg, *moves, scan_deg, tuple(events), samples, undisturbed)
+    return Plan(
+        grid_s, line_deg, smooth_deg, times_s[due], steps_deg[due], scan_deg, tuple(events),
+        samples, line.pursuit_deg, line.shift_time_s, [(d.start_s, d.stop_s) for d in darts],
+    )  # fmt: skip
 
 
 def _grid_s(intent: Intent) -> Array:

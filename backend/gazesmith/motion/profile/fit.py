@@ -9,14 +9,18 @@ import numpy as np
 
 from gazesmith.capture.recording import read_gaze
 from gazesmith.core.errors import GazesmithError
+from gazesmith.gaze.holds import speed_ratios
 from gazesmith.gaze.plausible import screened
+from gazesmith.gaze.samples import measured_samples
 from gazesmith.gaze.signals import EYES, FACE_VIDEO
 from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack
 from gazesmith.gaze.velocity import usable_velocity
 from gazesmith.motion.profile.filmed import filmed_profile, with_ease
 from gazesmith.motion.profile.habits import (
+    PRIOR_COUNT,
     RATE_BIAS,
     RATES_HZ,
+    TYPICAL,
     Habits,
     count_habits,
     measure_habits,
@@ -220,7 +224,18 @@ def _as_at_full_rate(measured: Habits, learnt: tuple[str, ...], found: _Movement
         for name in figures.keys() & RATE_BIAS.keys():
             biases = np.interp([eye.rate_hz for eye in found.eyes], RATES_HZ, RATE_BIAS[name])
             figures[name] /= float(np.average(biases, weights=list(map(len, found.parts))))
+    if "speed_ratio" in figures and min(map(_noise_deg, found.eyes)) > GRADES[0].noise_deg:
+        figures["speed_ratio"] = _speed_ratio_in_noise(found.eyes)
     return Habits(**figures)
+
+
+def _speed_ratio_in_noise(eyes: list[GazeTrack]) -> float:
+    ratios = [np.full(PRIOR_COUNT, TYPICAL.speed_ratio)]
+    for eye in eyes:
+        if samples := measured_samples(eye.time_s[eye.seen], eye.gaze_deg[eye.seen]):
+            bias = np.interp(1 / samples.step_s, RATES_HZ, RATE_BIAS["speed_ratio"])
+            ratios.append(speed_ratios(samples) / bias)
+    return float(np.median(np.concatenate(ratios)))
 
 
 def _with_head(profile: Profile, tracks: list[GazeTrack]) -> Profile:
