@@ -65,6 +65,7 @@ def test_baked_keys_are_no_measurement(rate_hz, every_s, decimals):
         assert measured_samples(track.time_s, track.gaze_deg.round(decimals)) is None
 
 
+@pytest.mark.slow
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(0, 999), st.integers(20, 200), st.sampled_from([5, 30, 250]), st.floats(0.01, 5))
 def test_any_noise_gives_finite_saccades_in_order(seed, count, rate_hz, noise_deg):

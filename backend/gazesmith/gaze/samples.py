@@ -10,7 +10,7 @@ from gazesmith.gaze.track import Array, GazeTrack, Indices, Mask
 
 FINEST_STEP_S = 0.008  # denser samples are averaged: they add more work than knowledge
 STRAIGHT_DEG = 1e-7
-LEAST_RIPPLE_DEG = 0.011  # more than rounding to two decimals makes
+LEAST_RIPPLE_DEG = 0.011  # and twice that among angles with only two decimals
 BUSY_RIPPLE_DEG, FASTEST_KEYS_HZ = 0.2, 65.0
 FILTER_S = 0.03  # a tracker's own smoothing hides its noise from samples that are nearer than this
 NOISE_REACH = 2.5  # deviations, beyond which a bend is the eye's
@@ -80,7 +80,8 @@ def _is_rough(samples: Samples) -> bool:
     bends_deg, ripples_deg = (np.percentile(each, 25, axis=0).max() for each in differences)
     is_slow = samples.step_s > 1 / FASTEST_KEYS_HZ
     is_busy = is_slow and ripples_deg > BUSY_RIPPLE_DEG and samples.turns_back < 1 / 3
-    return bool(ripples_deg > max(LEAST_RIPPLE_DEG, bends_deg / 3) and not is_busy)
+    is_rounded = np.array_equal(samples.gaze_deg, samples.gaze_deg.round(2))
+    return bool(ripples_deg > max(LEAST_RIPPLE_DEG * (1 + is_rounded), bends_deg / 3) and not is_busy)
 
 
 def _off_the_straight(time_s: Array, gaze_deg: Array) -> Samples:

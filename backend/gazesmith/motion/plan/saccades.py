@@ -1,6 +1,7 @@
 """The plan: a smooth path, and when and how far every saccade goes. DiffEyeSyn decides how."""
 
 import bisect
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ MARGIN_S = 1.0  # planned on either side of the shot, so that its ends are like 
 GRID_BLOCK = 64  # samples; the grid starts on a whole block of absolute time
 PAUSE_S = 0.1  # the eyes rest at least this long between two saccades of our own
 LONGEST_SACCADE_S = 0.4
+QUICK_DEG, QUICK_S = 20.0, 0.08  # no saccade below that size takes this long
 
 # Small saccades between words are about twice as large as those in a long hold.
 HOLD_TO_READING = 0.5
@@ -72,8 +74,10 @@ class _Saccades:
             apart_s = abs(self.time_s[index] - time_s) - pause_s
             if apart_s > LONGEST_SACCADE_S:
                 break
-            sizes_deg = np.linalg.norm([self.step_deg[index], step_deg], axis=1)
-            if apart_s < typical_duration_s(sizes_deg).mean():
+            sizes_deg = math.hypot(*self.step_deg[index]), math.hypot(*step_deg)
+            if apart_s > QUICK_S and max(sizes_deg) < QUICK_DEG:
+                continue
+            if 2 * apart_s < typical_duration_s(np.array(sizes_deg)).sum():
                 self.step_deg[index] = self.step_deg[index] + step_deg
                 self.scan_deg[index] = self.scan_deg[index] + scans * step_deg
                 return False
