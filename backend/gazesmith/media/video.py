@@ -1,7 +1,7 @@
 """Video: reading it frame by frame with its own timestamps, and writing it as H.264."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -76,7 +76,7 @@ class Video:
     def shape(self) -> tuple[int, ...]:
         return (self.height, self.width, 3) if self.colour else (self.height, self.width)
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self) -> Generator[Frame]:
         """Every frame in the order shown, damaged ones too. Holds a few in memory at most."""
         reformatter = VideoReformatter()
         with _opened(self.path) as (container, stream):

@@ -2,6 +2,8 @@
 
 from array import array
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -12,7 +14,7 @@ from gazesmith.capture.face.networks import CORNERS, Networks, Window, overlap
 from gazesmith.capture.face.sighting import sight
 from gazesmith.gaze.track import Array
 from gazesmith.media.pictures import Picture
-from gazesmith.media.video import Video
+from gazesmith.media.video import Frame, Video
 
 MAX_FACES = 8  # at once
 SEARCH_S, EAGER_SEARCH_S = 0.5, 0.1  # between searches; the latter just after losing a face
@@ -77,7 +79,7 @@ def follow(
     trails: list[Trail] = []
     active: list[Trail] = []
     searched_s, lost_s, searches, damaged = -np.inf, -np.inf, 0, 0
-    for frame in video.frames():
+    for frame in _read_ahead(video):
         progress(video.fraction_done(frame))
         now_s = frame.time_s
         step_s = max(now_s - times_s[-1], 1e-3) if times_s else 1.0
@@ -122,6 +124,15 @@ def unlikeness(colours: Array, others: Array) -> float:
     """About the share by which two faces' colours differ. Exposure counts for little."""
     difference = colours - others
     return float(np.abs(difference - 0.8 * difference.mean()).mean())
+
+
+def _read_ahead(video: Video) -> Iterator[Frame]:
+    """Each frame, while another core decodes the next."""
+    with closing(video.frames()) as frames, ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(next, frames, None)
+        while frame := coming.result():
+            coming = decoder.submit(next, frames, None)
+            yield frame
 
 
 def _in_colour_and_square(picture: Picture, pixel_aspect: float) -> Picture:

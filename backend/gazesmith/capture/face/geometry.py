@@ -1,7 +1,7 @@
 """From landmarks to the head's rotation and the eyes' directions.
 
 Directions are in the frame of a head that faces the lens, upright: +X to its right, +Y to the lens
-and +Z up. So a line of sight of 0°, 0° is a look into the lens, wherever in the picture the face is.
+and +Z up. So a line of sight of 0°, 0° is a look into the lens, wherever the face is.
 """
 
 from dataclasses import dataclass
@@ -9,30 +9,26 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gazesmith.capture.face.sighting import Sightings
+from gazesmith.capture.face.sighting import EYES_APART_MM, Sightings
 from gazesmith.capture.face.steady import steadied
 from gazesmith.gaze.angles import head_rotation, to_angles
 from gazesmith.gaze.track import Array
 
-EYES_APART_MM = 63.0
-FOCAL_LENGTH = (
-    1.0  # in long sides of the picture: 53° across, between a phone's and a portrait lens
-)
-MESH_PITCH_DEG = 0.0  # of the mesh's axes, on a level head
-# An iris is placed against a mix of the mesh's socket and the iris model's inner corner.
-SOCKET_SHARE = 0.35
-# How far it then moves for a turn of one radian, across and up, and how deep its pivot lies. Both
-# are less than an eyeball's, since the landmarks around an eye follow its iris a little.
-RADIUS_MM = np.array([11.0, 7.0])
-DEPTH_MM = np.array([10.0, 7.3])
-IRIS_AT_REST_MM = np.array([[-8.5, 2.3], [8.5, 2.3]])  # of each eye, right and up from that mix
+FOCAL_LENGTH = 1.0  # in the picture's long sides: 53° across, a little narrower than a phone's
+PITCH_GAIN = 1.12  # the mesh makes too little of a nod
+ORBIT_SHARE = 0.3  # an iris is placed against this mix of its orbit and its inner corner
+# How far it then moves for a turn of one radian, across and up, and how deep its pivot lies. These
+# are not an eyeball's sizes, since the landmarks around an eye follow its iris a little.
+RADIUS_MM = np.array([11.0, 9.0])
+DEPTH_MM = np.array([6.5, 6.0])
+IRIS_AT_REST_MM = np.array([[-6.3, 3.0], [6.3, 3.0]])  # of each eye, right and up from that mix
 
 _FROM_PICTURE = np.array([[-1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """A face in each frame in which it is seen. Lengths are in mm, right and up as the lens sees."""
+    """A face in each frame that shows it. Lengths are across the lens, to the right and up."""
 
     head: Rotation
     place: Rotation  # turns the direction to the lens, from the middle of the picture to the face
@@ -61,12 +57,13 @@ def geometry_of(seen: Sightings, time_s: Array, size_px: Array) -> Geometry:
     axes = seen["axes"].astype(float) @ _FROM_PICTURE.T
     lengths = np.linalg.norm(axes, axis=2, keepdims=True)
     left, _, right = np.linalg.svd((axes / lengths).swapaxes(1, 2))
-    head = Rotation.from_matrix(left @ right) * head_rotation(np.array([0, -MESH_PITCH_DEG, 0]))
+    head = Rotation.from_matrix(left @ right)
     # A picture that was saved on its side is stood upright.
     quarters = np.round(head.mean().as_euler("YZX", degrees=True)[0] / 90)
     upright = Rotation.from_euler("Y", -90 * quarters, degrees=True)
-    head_deg = steadied((upright * head).as_rotvec(degrees=True), time_s, 0.08, 1.5)
-    head = Rotation.from_rotvec(head_deg, degrees=True)
+    head = head_rotation(
+        steadied(head_angles_deg(upright * head) * (1, PITCH_GAIN, 1), time_s, 0.08, 1.5)
+    )
 
     def facing(pixels: Array) -> Array:
         return -pixels @ upright.as_matrix()[::2, ::2].T
@@ -83,12 +80,17 @@ def geometry_of(seen: Sightings, time_s: Array, size_px: Array) -> Geometry:
 
     up = head.apply([0, 0, 1])[:, None, ::2]
     up = up / np.maximum((up**2).sum(axis=-1, keepdims=True), 0.25)  # undoes foreshortening
-    from_socket, from_canthus = (mm(seen["iris"], at) for at in (socket[..., :2], seen["canthus"]))
+    anchor = ORBIT_SHARE * seen["orbit"] + (1 - ORBIT_SHARE) * seen["canthus"]
     return Geometry(
         head,
         head_rotation(np.column_stack([off_deg, np.zeros(len(time_s))])),
         focal_px / px_per_mm[:, 0],
-        SOCKET_SHARE * from_socket + (1 - SOCKET_SHARE) * from_canthus,
+        mm(seen["iris"], anchor),
         (mm(seen["upper_lid"], seen["lower_lid"]) * up).sum(axis=-1),
         (mm(seen["upper_lid"], seen["canthus"]) * up).sum(axis=-1),
     )
+
+
+def head_angles_deg(head: Rotation) -> Array:
+    """The inverse of `head_rotation`."""
+    return head.as_euler("ZXY", degrees=True) * (-1, 1, 1)

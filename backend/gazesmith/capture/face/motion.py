@@ -6,10 +6,10 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.spatial.transform import Rotation
 
-from gazesmith.capture.face.geometry import EYES_APART_MM, Geometry, geometry_of
+from gazesmith.capture.face.geometry import Geometry, geometry_of, head_angles_deg
 from gazesmith.capture.face.lens import likeliest_look, named_look
 from gazesmith.capture.face.lids import Lids, lids_of, opening_of
-from gazesmith.capture.face.sighting import Sightings
+from gazesmith.capture.face.sighting import EYES_APART_MM, Sightings
 from gazesmith.capture.face.steady import steadied
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.angles import head_rotation, to_angles, to_vector
@@ -21,6 +21,9 @@ HOLD_S, LEAST_SACCADE_DEG = 0.15, 0.8
 VERGENCE_S = 0.5
 VERGENCE_TRUST = 0.5
 VERGENCE_DEG = (0.0, 20.0)
+UP_GAIN, DOWN_GAIN = 1.15, 0.88  # the upper lid hides the top of a raised iris
+LID_MM_PER_DEG = 0.2
+ROUGH_DEG = 5.0
 OPEN = 0.6
 
 
@@ -47,18 +50,24 @@ def motion_of(seen: Sightings, time_s: Array, size_px: Array, lens_s: float | No
     head = face.head * zero.inv()
 
     pitch_deg = _in_head(head, sight_deg.mean(axis=1))[:, 1]
-    droop = np.median(face.upper_lid_mm[look], axis=0) - face.upper_lid_mm
-    droop /= np.median(face.gap_mm[look], axis=0)
+    droop_mm = np.median(face.upper_lid_mm[look], axis=0) - face.upper_lid_mm
+    droop = droop_mm / np.median(face.gap_mm[look], axis=0)
     lids = lids_of(opening, droop, pitch_deg, seen["darkness"].astype(float), time_s)
 
     clear = is_open & ~lids.hidden.any(axis=1) & ~lids.looks_down
     clear = clear if clear.any() else is_open
     apart_deg = _bridged(sight_deg[:, 0] - sight_deg[:, 1], clear, time_s)
     both_deg = _in_head(head, _line_of_sight(sight_deg, apart_deg, lids.hidden, time_s))
+    # Where the lashes hide the iris, the lid that rides on it tells how far down it is.
+    down = lids.looks_down
+    by_lid_deg = np.median(pitch_deg[look]) - droop_mm[down].mean(axis=1) / LID_MM_PER_DEG
+    both_deg[down, 1] = np.minimum(both_deg[down, 1], by_lid_deg)
+    both_deg[down] = steadied(both_deg[down], time_s[down], HOLD_S, ROUGH_DEG)
+    both_deg[:, 1] *= np.where(both_deg[:, 1] > 0, UP_GAIN, DOWN_GAIN)
     vergence_deg = _vergence_deg(apart_deg[:, 0], face.distance_mm[look], time_s)
     eyes_deg = both_deg[:, None] + vergence_deg[:, None, None] * [[0.5, 0], [-0.5, 0]]
     in_room = face.place[look].mean().inv() * face.place * head
-    return Motion(eyes_deg, lids, _angles_deg(in_room), note)
+    return Motion(eyes_deg, lids, head_angles_deg(in_room), note)
 
 
 def _look_into_lens(
@@ -72,7 +81,7 @@ def _look_into_lens(
 
 
 def _head_zero(in_look: Rotation) -> Rotation:
-    usual_deg = np.median(_angles_deg(in_look), axis=0)
+    usual_deg = np.median(head_angles_deg(in_look), axis=0)
     return head_rotation(usual_deg.clip(-HEAD_DOUBT_DEG, HEAD_DOUBT_DEG))
 
 
@@ -102,7 +111,3 @@ def _bridged(values: Array, known: Mask, time_s: Array) -> Array:
 
 def _in_head(head: Rotation, sight_deg: Array) -> Array:
     return to_angles(head.inv().apply(to_vector(sight_deg)))
-
-
-def _angles_deg(head: Rotation) -> Array:
-    return head.as_euler("ZXY", degrees=True) * (-1, 1, 1)

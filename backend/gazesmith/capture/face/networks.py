@@ -4,6 +4,9 @@ MediaPipe's own runtime is not used, since its releases send usage data to their
 """
 
 import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,10 +101,9 @@ class Networks:
         return window.placed(points.reshape(-1, 3).astype(float) / _MESH_PX), float(expit(logit[0]))
 
     def eyes(self, picture: Picture, mesh: Array) -> tuple[Array, Array]:
-        """Each eye's lids, (2, 16, 2), and iris, (2, 5, 2), in pixels.
+        """Each eye's lids, (2, 16, 2), and the middle of its iris, (2, 2), in pixels.
 
         The lower lid runs from the outer corner to the inner, and the upper's seven points follow.
-        An iris is its centre and four points of its edge.
         """
         found = []
         for (start, end), step in zip(mesh[CORNERS], (-1, 1), strict=True):
@@ -112,7 +114,7 @@ class Networks:
             lids, iris = self._iris(window.cut(picture, _EYE_PX)[:, ::step] / np.float32(255))
             points = np.concatenate([lids[: 16 * 3], iris]).reshape(-1, 3)[:, :2] / _EYE_PX
             found.append(window.placed(0.5 + (points - 0.5) * (step, 1)))
-        return np.array(found)[:, :16], np.array(found)[:, 16:]
+        return np.array(found)[:, :16], np.array(found)[:, 16]
 
 
 def overlap(one: Window, other: Window) -> bool:
@@ -130,7 +132,8 @@ class _Network:
                 "or in Blender press Add Face Tracking in the add-on's preferences."
             ) from error
         self._interpreter = Interpreter(model_content=model, num_threads=1)
-        self._interpreter.allocate_tensors()
+        with _quietly():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
 
@@ -138,6 +141,19 @@ class _Network:
         self._interpreter.set_tensor(self._input, picture[None])
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """LiteRT announces its CPU kernels on stderr, and has no setting against it."""
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def _turn(turn_rad: float) -> Array:

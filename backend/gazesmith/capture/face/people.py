@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from gazesmith.capture.face.follow import PORTRAIT_PX, Trail, unlikeness
+from gazesmith.capture.face.follow import Trail, unlikeness
 from gazesmith.gaze.track import Array
 from gazesmith.media.pictures import Picture
 
@@ -46,16 +45,6 @@ def faces_of(trails: list[Trail], time_s: Array, size_px: Array) -> list[Face]:
             portrait = max(own, key=lambda trail: trail.count).portrait
             faces.append(Face(len(faces) + 1, (x, y), first_s, last_s, seen_s, portrait, own))
     return faces
-
-
-def face_sheet(faces: list[Face]) -> Image.Image:
-    """Numbered portraits in a row."""
-    sheet = Image.fromarray(np.hstack([face.portrait for face in faces]))
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(PORTRAIT_PX // 5)
-    for index, face in enumerate(faces):
-        corner = index * PORTRAIT_PX + 6, 2
-        pen.text(corner, str(face.number), "white", font, stroke_width=2, stroke_fill="black")
-    return sheet
 
 
 def _joined(trails: list[Trail], time_s: Array) -> list[list[Trail]]:

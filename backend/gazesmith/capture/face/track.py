@@ -8,17 +8,13 @@ import numpy as np
 from gazesmith.capture.face.follow import MIN_EYES_APART_PX, follow
 from gazesmith.capture.face.motion import Motion, motion_of
 from gazesmith.capture.face.networks import Networks
-from gazesmith.capture.face.people import Face, face_sheet, faces_of
+from gazesmith.capture.face.people import Face, faces_of
 from gazesmith.capture.face.sighting import SIGHTING, Sightings
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.signals import EYES, FACE_VIDEO, HEAD, Signals, assemble
 from gazesmith.gaze.track import Array, GazeTrack, Indices, runs
 from gazesmith.media.sources import Source
 from gazesmith.media.video import read_video
-
-__all__ = [
-    "Face", "Footage", "SeveralFacesError", "face_sheet", "list_faces", "track_face", "watch",
-]  # fmt: skip
 
 SMALL_PX = 60  # between the eyes
 
@@ -45,6 +41,11 @@ class Footage:
     def track(
         self, face: int | None = None, lens_s: float | None = None, mirrored: bool = False
     ) -> GazeTrack:
+        """Both eyes' gaze, each lid and the head, with a sample for each frame.
+
+        `face` is the number of one of `faces`, and is needed if there are several. `lens_s` is a
+        moment when the person looks into the lens. `mirrored` is for a mirror image.
+        """
         trails = self._picked(face).trails
         frames = np.concatenate([np.arange(trail.first, trail.last + 1) for trail in trails])
         seen = np.concatenate([np.frombuffer(trail.sightings, SIGHTING) for trail in trails])
@@ -111,26 +112,6 @@ def watch(path: Source, progress: Callable[[float], None] = lambda _: None) -> F
     size_px = np.array([video.width * float(video.pixel_aspect), video.height])
     faces = faces_of(trails, time_s, size_px)
     return Footage(path.name, time_s, size_px, faces, {"landmarks": networks.name}, notes)
-
-
-def list_faces(path: Source, progress: Callable[[float], None] = lambda _: None) -> list[Face]:
-    return watch(path, progress).faces
-
-
-def track_face(
-    path: Source,
-    *,
-    face: int | None = None,
-    lens_s: float | None = None,
-    mirrored: bool = False,
-    progress: Callable[[float], None] = lambda _: None,
-) -> GazeTrack:
-    """Both eyes' gaze, each lid and the head, with a sample for each frame.
-
-    `face` is a number from `list_faces`, and is needed if there are several. `lens_s` is a moment
-    when the person looks into the lens. `mirrored` says that the picture is a mirror image.
-    """
-    return watch(path, progress).track(face, lens_s, mirrored)
 
 
 def _columns(motion: Motion, mirrored: bool) -> dict[str, Array]:
