@@ -55,6 +55,14 @@ def test_a_spike_is_no_saccade_and_a_bridged_gap_is_one():
     assert np.abs(holds.smooth_deg).max() < 0.1
 
 
+def test_pursuit_does_not_run_on_through_a_long_gap():
+    time_s = np.arange(1800) / 60
+    x_deg = np.interp(time_s, (0, 2, 28, 30), (-20, 0, 0, 20))
+    noise_deg = np.random.default_rng(0).normal(0, 0.05, (1800, 2)) * (x_deg != 0)[:, None]
+    holds = find_holds(measured_samples(time_s, np.outer(x_deg, (1, 0)) + noise_deg))
+    assert np.abs(holds.step_deg).sum() < 2
+
+
 @pytest.mark.parametrize("rate_hz", [24, 30, 60, 1000])
 @pytest.mark.parametrize("every_s", [0.125, 0.3, 1.0])
 @pytest.mark.parametrize("decimals", [2, 4, 12])

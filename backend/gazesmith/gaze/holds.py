@@ -100,6 +100,7 @@ class _Levels:
         hidden_deg = np.interp(samples.turns_back, *SMOOTHED_DEG_S) * min(self.step_s, 0.04)
         least_deg = max(LEAST_NOISE_DEG, float(hidden_deg))
         self.noise_deg = np.maximum(samples.noise_deg * np.sqrt(samples.alike), least_deg)
+        pursuit_deg_s = pursuit_deg_s * ~samples.gaps[:, None]
         moves_deg = pursuit_deg_s * np.diff(self.time_s)[:, None]
         self.own_deg = samples.gaze_deg - np.cumsum(np.vstack([np.zeros(2), moves_deg]), axis=0)
         self.slip_deg_s = np.hypot(DRIFT_DEG_S, PURSUIT_SLIP * np.hypot(*pursuit_deg_s.T))

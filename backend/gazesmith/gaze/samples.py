@@ -12,6 +12,7 @@ FINEST_STEP_S = 0.008  # denser samples are averaged: they add more work than kn
 STRAIGHT_DEG = 1e-7
 LEAST_RIPPLE_DEG = 0.011  # and twice that among angles with only two decimals
 BUSY_RIPPLE_DEG, FASTEST_KEYS_HZ = 0.2, 65.0
+GAP_S = 0.15
 FILTER_S = 0.03  # a tracker's own smoothing hides its noise from samples that are nearer than this
 NOISE_REACH = 2.5  # deviations, beyond which a bend is the eye's
 KEPT_SPREAD = 0.955  # of normal noise, within that reach
@@ -29,6 +30,15 @@ class Samples:
     @cached_property
     def step_s(self) -> float:
         return float(np.median(np.diff(self.time_s)))
+
+    @cached_property
+    def gaps(self) -> Mask:
+        """Which intervals are too long to say what the eye did in them."""
+        return np.diff(self.time_s) > max(GAP_S, 2.5 * self.step_s)
+
+    def saw(self, at_s: Array) -> Mask:
+        """Which of these times are among the samples, and in no gap."""
+        return ~np.pad(self.gaps, 1, constant_values=True)[np.searchsorted(self.time_s, at_s)]
 
     @cached_property
     def noise_deg(self) -> Array:
@@ -81,7 +91,9 @@ def _is_rough(samples: Samples) -> bool:
     is_slow = samples.step_s > 1 / FASTEST_KEYS_HZ
     is_busy = is_slow and ripples_deg > BUSY_RIPPLE_DEG and samples.turns_back < 1 / 3
     is_rounded = np.array_equal(samples.gaze_deg, samples.gaze_deg.round(2))
-    return bool(ripples_deg > max(LEAST_RIPPLE_DEG * (1 + is_rounded), bends_deg / 3) and not is_busy)
+    return bool(
+        ripples_deg > max(LEAST_RIPPLE_DEG * (1 + is_rounded), bends_deg / 3) and not is_busy
+    )
 
 
 def _off_the_straight(time_s: Array, gaze_deg: Array) -> Samples:

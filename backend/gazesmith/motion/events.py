@@ -17,7 +17,6 @@ SHUT = 0.5
 MOVING_DEG_S = 30.0  # or half of a small saccade's peak
 EARLY_S, WOBBLE_S = 0.012, 0.035  # how far a saccade may reach beyond its typical duration
 PURSUING_DEG_S, PURSUED_DEG = 2.5, 0.25
-GAP_STEPS = 3.5  # samples that are further apart did not see what lay between them
 
 
 def events_of(performance: Performance, made: GazeTrack, curve_origin: str) -> list[GazeEvent]:
@@ -72,11 +71,7 @@ def _origins(plan: Plan, labels: Indices, at_s: Array) -> NDArray[np.str_]:
     is_asked = within(at_s, between(plan.darts_s))
     is_saccade = labels >= 0
     is_asked[is_saccade] = np.isin(plan.saccade_time_s, plan.shift_time_s)[labels[is_saccade]]
-    is_seen = np.zeros(len(at_s), dtype=bool)
-    if samples := plan.samples:
-        longest_s = GAP_STEPS * samples.step_s
-        steps_s = np.diff(samples.time_s, prepend=-np.inf, append=np.inf)
-        is_seen = steps_s[np.searchsorted(samples.time_s, at_s)] < longest_s
+    is_seen = plan.samples.saw(at_s) if plan.samples else False
     return np.select([is_asked & is_seen, is_asked], ["measured", "derived"], "invented")
 
 

@@ -120,7 +120,7 @@ def plan_saccades(
 
     # Measured pursuit has its lag already, and its catch-up saccades are among the shifts.
     lag_deg, catch_ups = (0.0, []) if samples else _pursuit_lag(line, grid_s, intent, chance)
-    microsaccades = _microsaccades(intent, style, habits, chance, grid_s, line)
+    microsaccades = _microsaccades(intent, style, habits, chance, grid_s, line, samples)
     for time_s, step_deg in [*catch_ups, *microsaccades]:
         if saccades.add(time_s, step_deg, PAUSE_S) and np.hypot(*step_deg) >= SMALLEST_DEG:
             events.append(_saccade_event("microsaccade", time_s, step_deg))
@@ -167,14 +167,18 @@ def _saccade_event(kind: str, time_s: float, step_deg: Array) -> Event:
 
 
 def _microsaccades(
-    intent: Intent, style: Style, habits: Habits, chance: Chance, grid_s: Array, line: EyeLine
+    intent: Intent,
+    style: Style,
+    habits: Habits,
+    chance: Chance,
+    grid_s: Array,
+    line: EyeLine,
+    samples: Samples | None,
 ) -> list[tuple[float, Array]]:
     """Each goes to a place of its own near the eye line, so they never add up to an error.
 
-    A recording gets only those that its noise could hide, and only in its long holds.
+    A recording gets only those that its noise could hide, in its long holds, and any in its gaps.
     """
-    if line.unseen_deg < HIDDEN_FROM_DEG:
-        return []
     rate_hz = float(np.clip(habits.microsaccade_rate_hz, *MICROSACCADE_RATE_HZ))
     slots, time_s = chance.moments("microsaccade time", rate_hz, grid_s[0], grid_s[-1], 0.9)
     angle = np.pi * slots + 0.8 * chance.normal("microsaccade angle", slots)  # mostly to and fro
@@ -183,9 +187,12 @@ def _microsaccades(
     reach_deg = style.gain * np.minimum(reach_deg, MICROSACCADE_REACH_DEG)
     most_deg = np.maximum(reach_deg, SMALLEST_DART_DEG / 2)
     reach_deg = np.minimum(reach_deg * intent.dial("micro", time_s), most_deg)
-    if np.isfinite(line.unseen_deg):
+    if samples:
+        is_seen = samples.saw(time_s)
         is_room = within(time_s, between([(s - ROOM_S, s + ROOM_S) for s in line.shift_time_s]))
-        reach_deg = np.minimum(reach_deg, line.unseen_deg / 3)
+        is_room &= ~is_seen | (line.unseen_deg >= HIDDEN_FROM_DEG)
+        reach_deg[is_seen] = np.minimum(reach_deg[is_seen], line.unseen_deg / 3)
+        is_room &= (time_s > samples.time_s[0]) & (time_s < samples.time_s[-1])
         time_s, angle, reach_deg = time_s[is_room], angle[is_room], reach_deg[is_room]
     places_deg = reach_deg[:, None] * np.stack([np.cos(angle), 0.7 * np.sin(angle)], axis=1)
     return list(zip(time_s.tolist(), np.diff(places_deg, axis=0, prepend=0), strict=True))
