@@ -24,6 +24,9 @@ import gazesmith
 import gazesmith_blender
 from gazesmith.installation.extension import write_extension
 
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+from support.faces import two_faces
+
 HERE = Path(__file__).resolve().parent
 WIDTH, HEIGHT = 1200, 1100
 TIME_LIMIT_S = 3000
@@ -67,6 +70,7 @@ def click_through(blender, folder, only):
         "REAL_UI_BACKEND": sys.executable,
     }
     (folder / "blender").mkdir()
+    two_faces(folder / "two.mp4")
     write_extension(folder / "gazesmith.zip")
     install = ["install-file", "-r", "user_default", "-e", folder / "gazesmith.zip"]
     subprocess.run([blender, "--command", "extension", *install], env=environment, check=True)

@@ -474,6 +474,24 @@ def import_a_recording():
     assert state() == "fresh", tasks.activity.errors
 
 
+def follow_a_face_video():
+    top = yield from section("Face Video or Recording")
+    yield from sidebar.press("choose_recording(", below=top)
+    yield from choose_file("two.mp4")
+    yield from hands.until(lambda: ui.faces.question.items or tasks.activity.errors, "the faces")
+    yield from hands.screenshot("whose-face")
+    yield from hands.key("Return")
+    yield from hands.until(lambda: not ui.faces.question.items, "the choice")
+    yield from finish()
+    assert "into the lens" in " ".join(api.status(fox()).notes), tasks.activity.errors
+    bpy.context.scene.frame_set(7)
+    yield from sidebar.press("look_into_lens", below=(yield from section_top()))
+    yield from finish()
+    assert "The look at 0.25 s" in " ".join(api.status(fox()).notes), tasks.activity.errors
+    yield from hands.screenshot("face-video", sidebar.box)
+    yield from close_section()
+
+
 def anonymize_a_picture():
     picture = bpy.data.images.new("no eye", 64, 48)
     picture.file_format = "PNG"
@@ -530,6 +548,7 @@ def walk():
         make_a_profile,
         bake_undo_and_remove,
         import_a_recording,
+        follow_a_face_video,
         make_a_crowd,
         act_a_dialogue,
         anonymize_a_picture,
