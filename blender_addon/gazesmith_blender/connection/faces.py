@@ -31,7 +31,10 @@ def track(video: Path, options: dict[str, Any], progress: client.Progress) -> wi
     if not session.is_available_here():
         raise AddonError(_NONE_HERE if session.uses_box() else session.NOT_SET_UP)
     filming = {name: options[name] for name in FILMING if name in options}
-    request = wire.FaceVideo(str(video.absolute()), opening_digest(video), **filming)
+    try:
+        request = wire.FaceVideo(str(video.absolute()), opening_digest(video), **filming)
+    except OSError as error:
+        raise AddonError(f"Cannot read {video}: {error.strerror}.") from error
     with session.on_this_computer(progress) as backend:
         tracked = client.track_face(backend, request, progress)
     if tracked.recording is None:

@@ -56,16 +56,16 @@ def load_recordings(
     progress: client.Progress = session.ignore_progress,
 ) -> list[wire.Recording]:
     """What is sent for each file. For a video that is its table, and `progress` is of tracking."""
+    videos = [path for path in paths if holds_video(path)]
     try:
         if missing := [path for path in paths if not path.is_file()]:
             raise AddonError(f"{missing[0]} is not a file. Choose a recording or a face video.")
-        videos = [path for path in paths if holds_video(path)]
         loaded = _load_files([path for path in paths if path not in videos], options)
-        for done, video in enumerate(videos):
-            share = _part(progress, done / len(videos), (done + 1) / len(videos))
-            loaded.append(faces.track(video, options, share))
     except OSError as error:
         raise AddonError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    for done, video in enumerate(videos):
+        share = _part(progress, done / len(videos), (done + 1) / len(videos))
+        loaded.append(faces.track(video, options, share))
     return loaded
 
 

@@ -25,21 +25,24 @@ def ada(scene):
     return ada
 
 
-def test_the_eyes_a_wink_and_the_head_play_at_the_scenes_rate(ada, scene, tmp_path):
-    holds = ("ahead", 10), ("right", 10), ("ahead", 5), ("wink", 4), ("ahead", 6), ("turned", 40)
+def test_the_eyes_and_a_wink_play_at_the_scenes_rate(ada, scene, tmp_path):
+    holds = ("ahead", 10), ("right", 10), ("ahead", 5), ("wink", 4), ("ahead", 6)
     video = save_video(tmp_path / "take.mp4", played(*holds), layout="yuv420p")
     bpy.ops.gazesmith.choose_recording(filepath=str(video))
-    assert scene.frame_end == 60
+    assert scene.frame_end == 28
     assert sights(ada, (7, 11))[..., 0].mean(axis=1) == pytest.approx((0, 15), abs=4)
     gaps_deg = np.ptp(over_frames(lid_edges_deg, ada, (4, 22)), axis=2)
     assert gaps_deg[1] / gaps_deg[0] == pytest.approx((0, 1), abs=0.25)
-    # She is turned for most of the take, which is not to be taken for her rest.
-    yaws_deg = over_frames(facing_deg, ada, (4, 50))[:, 0]
-    assert yaws_deg == pytest.approx((0, 25), abs=5)
 
     scene.frame_set(13)
     bpy.ops.gazesmith.look_into_lens()
     assert sights(ada, (7, 13))[..., 0].mean(axis=1) == pytest.approx((-15, 0), abs=4)
+
+
+def test_a_head_that_is_turned_throughout_is_not_taken_to_be_at_rest(ada, tmp_path):
+    video = save_video(tmp_path / "take.mp4", played(("turned", 10)), layout="yuv420p")
+    api.import_recording(ada.root, video)
+    assert over_frames(facing_deg, ada, [4])[0, 0] == pytest.approx(25, abs=6)
 
 
 def test_one_of_several_faces_is_chosen_and_the_blend_keeps_no_picture(ada, scene, tmp_path):
