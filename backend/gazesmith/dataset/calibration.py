@@ -11,7 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from gazesmith.core.errors import GazesmithError
-from gazesmith.dataset.calibration_files import Table, plain_keys, read_table
+from gazesmith.dataset.calibration_files import (
+    INVISIBLE_SCENE_PX,
+    NEON_SCENE_PX,
+    Table,
+    plain_keys,
+    read_table,
+)
 from gazesmith_eye.distortion import Distortion
 from gazesmith_eye.errors import EyeError
 
@@ -24,7 +30,7 @@ _COEFFICIENTS = (
     "distcoefs", "distcoeff", "distortion", "dist", "d",
 )  # fmt: skip
 _SIDES = ("imagewidth", "imageheight"), ("width", "height")
-_SIZE = "resolution", "cameraresolution", "imagesize", "size", "dim", "pupilcloudsize"
+_SIZE = "resolution", "cameraresolution", "imagesize", "size", "dim"
 _MODEL = "distortionmodel", "camtype", "fisheyemodel", "fisheye", "cameramodel", "model"
 _MODELS = dict.fromkeys(("fisheye", "equidistant", "1", "true"), "fisheye") | dict.fromkeys(
     ("pinhole", "plumb_bob", "rational_polynomial", "radial", "radtan", "dummy", "0", "false"),
@@ -141,7 +147,9 @@ def _calibration(table: Table, stated_model: str | None) -> Calibration:
     model = _model(table, coefficients, stated_model)
     if coefficients:
         Distortion(tuple(coefficients), model == "fisheye")
-    return Calibration(_size(table), matrix, coefficients, model)
+    return Calibration(
+        _size(table) or _pupil_cloud_size(table, matrix), matrix, coefficients, model
+    )
 
 
 def _model(table: Table, coefficients: list[float], stated: str | None) -> str:
@@ -175,6 +183,14 @@ def _size(table: Table) -> Size | None:
     if len(size) != 2 or not all(side >= 1 and side.is_integer() for side in size):
         raise GazesmithError(f"Its picture's size is {size}. Give a whole width and height.")
     return int(size[0]), int(size[1])
+
+
+def _pupil_cloud_size(table: Table, matrix: list[float]) -> Size | None:
+    """A scene_camera.json gives none, but its principal point tells the two cameras apart."""
+    for width, height in (NEON_SCENE_PX, INVISIBLE_SCENE_PX) if "serialnumber" in table else ():
+        if math.hypot(matrix[2] - width / 2, matrix[5] - height / 2) < 0.05 * width:
+            return width, height
+    return None
 
 
 def _numbers(table: Table, keys: tuple[str, ...], what: str) -> list[float] | None:

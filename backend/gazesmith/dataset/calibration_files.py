@@ -24,7 +24,7 @@ _NEON = np.dtype(
     [("header", "V7"), ("scene", _PLACED), ("right", _PLACED), ("left", _PLACED), ("crc", "<u4")]
 )
 _INVISIBLE = np.dtype([("serial", "V5"), ("scene", _LENS), ("rotation", "<f8", 9)])
-_NEON_EYE_PX, _NEON_SCENE_PX, _INVISIBLE_SCENE_PX = [192, 192], [1600, 1200], [1088, 1080]
+_NEON_EYE_PX, NEON_SCENE_PX, INVISIBLE_SCENE_PX = (192, 192), (1600, 1200), (1088, 1080)
 _MSGPACK_MAPS = *range(0x81, 0x90), 0xDE  # the bytes with which one starts
 _PICKLES = re.compile(rb"\x80[\x02-\x05]|\(dp\d")
 
@@ -52,11 +52,7 @@ def read_table(path: Path) -> Table:
             f"{path} is not a calibration. Give OpenCV's YAML, XML or JSON, ROS's YAML, or "
             "Pupil Labs' .intrinsics, calibration.bin or scene_camera.json."
         )
-    table = plain_keys(table)
-    if "serialnumber" in table:  # Pupil Cloud's scene_camera.json, which does not give its size
-        size_px = _INVISIBLE_SCENE_PX if "rotationmatrix" in table else _NEON_SCENE_PX
-        return table | {"pupilcloudsize": size_px}
-    return table
+    return plain_keys(table)
 
 
 def plain_keys(table: dict[Any, Any]) -> Table:
@@ -66,11 +62,11 @@ def plain_keys(table: dict[Any, Any]) -> Table:
 def _packed(path: Path, content: bytes) -> Table:
     """Neon's calibration.bin has its eye cameras, and Invisible's only its scene camera."""
 
-    def lens(record: Any, size_px: list[int]) -> Table:
-        return {name: record[name].tolist() for name, *_ in _LENS} | {"resolution": size_px}
+    def lens(record: Any, size_px: tuple[int, int]) -> Table:
+        return {name: record[name].tolist() for name, *_ in _LENS} | {"resolution": [*size_px]}
 
     if len(content) == _INVISIBLE.itemsize:
-        return lens(np.frombuffer(content, _INVISIBLE)[0]["scene"], _INVISIBLE_SCENE_PX)
+        return lens(np.frombuffer(content, _INVISIBLE)[0]["scene"], INVISIBLE_SCENE_PX)
     if len(content) != _NEON.itemsize:
         raise GazesmithError(
             f"{path} has {len(content):,} bytes. Neon's calibration.bin has {_NEON.itemsize}, and "
@@ -104,13 +100,13 @@ def _msgpack(path: Path, content: bytes) -> Any:
 
 def _text(path: Path, text: str) -> Any:
     """All values stay text. OpenCV's own reader refuses ROS's files, and says little of why."""
-    text = text.strip()
+    text = "\n".join(text.strip().replace("\xa0", " ").expandtabs().splitlines())
     form = {"<": "XML", "{": "JSON"}.get(text[:1], "YAML")
     try:
         if form == "XML":
             return _from_xml(ElementTree.fromstring(text))
         # OpenCV's header is not YAML's, and its JSON has comments and numbers such as `1.`
-        text = re.sub(r"^(%YAML| *//).*", "", text.replace("\t", " "), flags=re.MULTILINE)
+        text = re.sub(r"^(%YAML| *//).*", "", text, flags=re.MULTILINE)
         return next(yaml.load_all(text, yaml.BaseLoader), None)
     except ElementTree.ParseError as error:
         cause = str(error)
