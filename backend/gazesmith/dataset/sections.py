@@ -27,7 +27,7 @@ _LAMPS = Rule(
 )
 _RADII = several(*[number(4, 20_000)] * 2, form="[x, y]", or_one=True)
 _COEFFICIENTS = Rule(
-    Annotated[tuple[number(-1e7, 1e7).kind, ...], Field(max_length=14)],  # type: ignore[valid-type,misc]
+    Annotated[tuple[number(-1e7, 1e7).kind, ...], Field(max_length=14)],  # type: ignore[misc]
     "a list of OpenCV's coefficients",
 )
 _SKEW, _MODEL = number(-1000, 1000), one_of(("pinhole", "fisheye"))
