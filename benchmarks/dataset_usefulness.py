@@ -1,92 +1,194 @@
-"""Is `gazesmith dataset` worth training on? One segmenter, taught three ways, on real test frames.
+"""Is a dataset worth training on, and does `--like` make it more so? Tested on real frames.
 
-Each way has the same network, steps, batch and augmentation. A run that is stopped carries on.
+One segmenter is taught on real frames, on the presets' pictures, and for each camera on pictures
+that were fitted to it. All have the same steps, batch and augmentation. To save time, the fitted
+ones share the first half of their steps with the presets' one. A run that is stopped carries on.
 """
 
-import json
-import subprocess
-import sys
+import pickle
+import shutil
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 
 import evidence
 from gazesmith.capture.detector import load_detector
 from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.segmenter import Segmenter
 from gazesmith.core.weights import load_weights
-from gazesmith.training.capture.labelled_eyes import LabelledEye
+from gazesmith.dataset.config import Config, build_config
+from gazesmith.dataset.like.fit import fit_camera
+from gazesmith.dataset.like.samples import Named, evenly
+from gazesmith.dataset.make import choose_renderer, make_items
+from gazesmith.media.video import read_video
+from gazesmith.training.capture.labelled_eyes import LabelledEye, shrunk
 from gazesmith.training.capture.segmenter import train_on, varied_eyes
-from gazesmith.training.loop import Run
-from gazesmith.training.real_eyes import ELLIPSE, RealFrame, list_frames
-from measure_accuracy import by_camera, ious
+from gazesmith.training.loop import CHECKPOINT_EVERY, Run
+from gazesmith.training.real_eyes import RealFrame, list_frames
+from image_distances import features, kernel_distance
+from measure_accuracy import ious
 
-PICTURES = {"headset": 640, "glasses": 960, "remote": 480, "webcam": 320}
-VARIANTS = 16  # of each real frame, which makes about as many examples as are rendered
-# The presets at half size, which is still finer than the segmenter looks.
-CONFIG = """version = 1
-preset = "{preset}"
-seed = {seed}
-[stills]
-per_session = 16
-[camera]
-size_px = [320, 240]
-[sensor]
-blur_px = [0.4, 0.9]
-"""
+PRESETS = {"headset": 320, "glasses": 480, "remote": 240, "webcam": 160}  # pictures of each
+FITTED, PEOPLE = 320, 32  # for each camera
+VARIANTS = 10  # of each real frame, which makes about as many examples as the presets give
+VIDEOS = {"deepvog": "dv01.mp4", "meye": "me01.mp4", "neon": "ne01_part1.mp4"}
+SAMPLES, APART = 36, 15  # frames for a fit, and how far each is from any test frame of its video
+COMPARED, SIDE_PX = 32, 224  # pictures of a kind whose features are taken, and their size
+IRIS_RADIUS_PX = 44  # at which pictures are kept, which is finer than the segmenter looks
 
 
-def synthetic_eyes(work: Path) -> list[LabelledEye]:
-    eyes = []
-    for seed, (preset, count) in enumerate(PICTURES.items()):
-        folder, config = work / preset, work / f"{preset}.toml"
-        config.write_text(CONFIG.format(preset=preset, seed=seed))
-        command = "dataset", "-n", str(count), "-o", folder, "--config", config
-        if not (folder / "README.md").exists():
-            subprocess.run([sys.executable, "-m", "gazesmith", *command], check=True)
-        for row in map(json.loads, (folder / "metadata.jsonl").read_text().splitlines()):
-            if row["pupil"] and row["iris"]:
-                names = row["file_name"], row["mask_file_name"]
-                picture, mask = (np.asarray(Image.open(folder / name)) for name in names)
-                ellipses = [[row[part][field] for field in ELLIPSE] for part in ("pupil", "iris")]
-                opening = (mask > 0).astype(np.uint8) * 255
-                eyes.append(LabelledEye(picture, opening, to_form(np.array(ellipses))))
-    return eyes
+def kept(path: Path, make: Callable[[], object]):
+    if not path.exists():
+        print("Making", path.stem, flush=True)
+        path.write_bytes(pickle.dumps(make()))
+    return pickle.loads(path.read_bytes())
 
 
-def mean_ious(weights: Path, groups: dict[str, list[RealFrame]]) -> list[str]:
+def samples_of(data: Path, source: str, tests: list[RealFrame]) -> list[list[Named]]:
+    """For each size of frame that is tested: other people's, or else the one person's others."""
+    if source in VIDEOS:
+        tested = np.array([int(frame.name.rpartition("_f")[2]) for frame in tests])
+        frames = read_video(data / source / VIDEOS[source]).frames()
+        others = [("", f.picture) for f in frames if np.abs(tested - f.index).min() > APART]
+        return [evenly(others, SAMPLES)]
+    train = [(frame.name, frame.picture()) for frame in list_frames(data, "train", source)]
+    shapes = sorted({frame.picture().shape for frame in tests})
+    return [evenly([each for each in train if each[1].shape == shape], SAMPLES) for shape in shapes]
+
+
+def made(config: Config, indices: Iterable[int]) -> Iterable[tuple[np.ndarray, LabelledEye | None]]:
+    for item, picture, mask in make_items(config, choose_renderer(config), indices):
+        found = item.setup.features()
+        forms = to_form(np.array([found.pupil, found.iris]))
+        eye = LabelledEye(picture, (mask > 0) * np.uint8(255), forms)
+        is_seen = np.isfinite(forms).all()
+        yield picture, shrunk(eye, min(IRIS_RADIUS_PX / forms[1, 2], 1)) if is_seen else None
+
+
+def preset_pictures() -> tuple[list[np.ndarray], list[LabelledEye]]:
+    """Some of the infrared pictures, whole, and all as examples."""
+    pictures, eyes = [], []
+    for seed, (preset, count) in enumerate(PRESETS.items()):
+        table = {"preset": preset, "seed": seed, "stills": {"per_session": 16}}
+        table |= {"camera": {"size_px": [320, 240]}, "sensor": {"blur_px": [0.4, 0.9]}}
+        for picture, eye in made(build_config(table), range(count)):
+            pictures += [picture] * (picture.ndim == 2)
+            eyes += filter(None, [eye])
+    return evenly(pictures, 2 * COMPARED), eyes
+
+
+def fitted_pictures(configs: dict[str, list[tuple[Config, float]]]) -> dict[str, tuple[list, list]]:
+    """Likewise for each camera. A person is drawn once for all of them, since that takes long."""
+    results = {source: ([], []) for source in configs}
+    for person in range(PEOPLE):
+        for source, (pictures, eyes) in results.items():
+            shares = np.cumsum([share for _, share in configs[source]])
+            config = configs[source][shares.searchsorted((person + 0.5) / PEOPLE * shares[-1])][0]
+            config = replace(config, people=PEOPLE, stills=replace(config.stills, per_session=1))
+            sessions = range(person, FITTED, PEOPLE)
+            whole, examples = zip(*made(config, sessions), strict=True)
+            pictures.append(whole[0])
+            eyes += filter(None, examples)
+    return results
+
+
+def trained(asked, title: str, steps: int, eyes: list[LabelledEye], check: list[RealFrame]) -> Path:
+    """The folder of its weights. The presets' run leaves its checkpoint from halfway."""
+    folder, half = asked.work / title, asked.work / "half"
+    halfway = CHECKPOINT_EVERY * round(steps / 2 / CHECKPOINT_EVERY)
+
+    def report(line: str) -> None:
+        print(title, line, flush=True)
+        if title == "presets" and line.startswith(f"step {halfway}:"):
+            shutil.copytree(folder, half, dirs_exist_ok=True)
+
+    if title not in ("real", "presets") and not folder.exists():
+        shutil.copytree(half, folder)
+    run = Run(asked.eyes, folder, steps, 0, torch.device("cpu"), lambda _: None, report)
+    train_on(run, *((eyes, []) if title == "real" else ([], eyes)), check)
+    return folder
+
+
+def frame_ious(folder: Path, frames: list[RealFrame]) -> np.ndarray:
     network = Segmenter()
-    load_weights(network, weights)
+    load_weights(network, folder / "segmenter.safetensors")
     detector = replace(load_detector("cpu"), segmenter=network.eval().for_inference())
-    labels = {frame: detector.measure(frame.picture()).labels for frame in groups["All"]}
-    found = (
-        ious([labels[f] for f in each], [f.labels() for f in each]) for each in groups.values()
-    )
-    return [f"{np.nanmean(each, axis=0).mean():.3f}" for each in found]
+    found = [detector.measure(frame.picture()).labels for frame in frames]
+    return ious(found, [frame.labels() for frame in frames])
+
+
+def usefulness(asked, tests: dict[str, list[RealFrame]], presets: list, fitted: dict) -> None:
+    frames = [f for f in list_frames(asked.eyes, "train") if f.mask_path or f.closed]
+    check = [frame for frame in list_frames(asked.eyes, "val") if frame.has_sclera][::8]
+
+    def scores(title: str, eyes: Callable[[], list], sources: Iterable[str]) -> dict:
+        def score() -> dict:
+            folder = trained(asked, title, asked.steps, eyes(), check)
+            return {source: frame_ious(folder, tests[source]) for source in sources}
+
+        found = kept(asked.work / f"{title}.{asked.split}.pickle", score)
+        print(title, {source: np.nanmean(each, 0).round(3) for source, each in found.items()})
+        return found
+
+    generic = scores("presets", lambda: presets, tests)
+    own = {s: scores(s, lambda s=s: fitted[s][1], [s])[s] for s in tests}
+    real = scores("real", lambda: varied_eyes(frames, VARIANTS, seed=0), tests)
+    groups = {source: [source] for source in tests} | {"All": list(tests)}
+    rows = [
+        [
+            title,
+            sum(len(tests[source]) for source in group),
+            *(
+                f"{np.nanmean(np.vstack([way[source] for source in group]), axis=0).mean():.3f}"
+                for way in (real, generic, own)
+            ),
+        ]
+        for title, group in groups.items()
+    ]
+    heads = ["mIoU on", "Frames", "From real frames", "From the presets", "From `--like`"]
+    evidence.table(asked, "usefulness", heads, rows)
+
+
+def distances(asked, tests: dict, presets: list, fitted: dict) -> None:
+    def seen(name: str, pictures: Callable[[], Iterable[np.ndarray]]) -> np.ndarray:
+        path = asked.work / f"features-{name}.{asked.split}.pickle"
+        return kept(path, lambda: features(pictures(), SIDE_PX))
+
+    generic, rows = seen("presets", lambda: presets), []
+    for source, frames in tests.items():
+        real = seen(f"real-{source}", lambda frames=frames: (f.picture() for f in frames))
+        own = seen(source, lambda source=source: evenly(fitted[source][0], COMPARED))
+        before, after = kernel_distance(real, generic), kernel_distance(real, own)
+        rows.append([source, f"{before:.1f}", f"{after:.1f}", f"{after / before:.2f}"])
+    heads = ["Kernel distance to", "The presets", "`--like`", "Ratio"]
+    evidence.table(asked, "likeness", heads, rows)
 
 
 def main() -> None:
     parser = evidence.parser(__doc__, "eyes", "work")
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--split", choices=("val", "test"), default="test")
     asked = parser.parse_args()
     asked.work.mkdir(parents=True, exist_ok=True)
 
-    frames = [f for f in list_frames(asked.eyes, "train") if f.mask_path or f.closed]
-    validation = [frame for frame in list_frames(asked.eyes, "val") if frame.has_sclera]
-    groups = by_camera([f for f in list_frames(asked.eyes, asked.split) if f.has_sclera])
-    real, synthetic = varied_eyes(frames, VARIANTS, seed=0), synthetic_eyes(asked.work)
-    ways = {"Synthetic": ([], synthetic), "Real": (real, []), "Both": (real, synthetic)}
-    rows = []
-    for title, sets in ways.items():
-        folder, device = asked.work / title.lower(), torch.device("cpu")
-        run = Run(asked.eyes, folder, asked.steps, 0, device, progress=lambda _: None, report=print)
-        train_on(run, *sets, validation)
-        rows.append([title, *mean_ious(folder / "segmenter.safetensors", groups)])
-    evidence.table(asked, "usefulness", ["mIoU, trained on", *groups], rows)
+    frames = [f for f in list_frames(asked.eyes, asked.split) if f.has_sclera and not f.colour]
+    by_source = {source: list(each) for source, each in groupby(frames, lambda f: f.source)}
+    tests = {source: each for source, each in by_source.items() if len(each) > 1}
+
+    def fits(source: str) -> list[tuple[Config, float]]:
+        """Each with its share of the pictures, which is that of the training frames."""
+        groups = samples_of(asked.eyes, source, tests[source])
+        return [(fit_camera(each, {"renderer": "controleye"}).config, len(each)) for each in groups]
+
+    configs = {s: kept(asked.work / f"fit-{s}.pickle", lambda s=s: fits(s)) for s in tests}
+    fitted = kept(asked.work / f"fitted.{asked.split}.pickle", lambda: fitted_pictures(configs))
+    pictures, eyes = kept(asked.work / "presets.pickle", preset_pictures)
+    distances(asked, tests, pictures, fitted)
+    usefulness(asked, tests, eyes, fitted)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ _PERCENTILES = 15, 50, 85
 _OUTER = 0.3  # the share of the view, furthest from its middle, that shows the vignetting
 _GRAINS_PX = 0.0, 0.5, 0.65, 0.8
 _BLOCK_PX = 8
+_QUIET = 30  # the percentile of the blocks at which noise is read
 _ROUNDING = 0.2  # what storing whole levels adds to the fine band, and will add again
 _OWN_BLUR = 0.012  # in iris radii: how soft a pupil's edge is through a perfect lens
 _SAMPLING_BLUR_PX = 0.55  # what pixels, and reading between them, add to any edge
@@ -120,22 +121,22 @@ def blur_of(grey: Picture, eye: Measurement) -> float:
     return float(np.sqrt(max(found_px**2 - own, 0.4**2)))
 
 
-def noise_of(grey: Picture, seen: Mask) -> tuple[float, float]:
+def noise_of(grey: Picture, seen: Mask, percentile: float = _QUIET) -> tuple[float, float]:
     """Its strength and grain, from the quietest blocks: the others have skin or lashes in them."""
     levels, clipped = grey.astype(np.float32), (grey < 2) | (grey > 250) | ~seen
     usable = _blocks(clipped.astype(np.float32)) == 0
     if not usable.any():
         return 0.0, 0.0
-    fine, coarse = _quiet_bands(levels, usable)
-    known = _bands_of_noise()
+    fine, coarse = _quiet_bands(levels, usable, percentile)
+    known = _bands_of_noise(percentile)
     nearest = int(np.abs(known[:, 1] / known[:, 0] - coarse / (fine + 1e-6)).argmin())
     return float(np.sqrt(max(fine**2 - _ROUNDING**2, 0)) / known[nearest, 0]), _GRAINS_PX[nearest]
 
 
-def _quiet_bands(levels: Plane, usable: Mask) -> tuple[float, float]:
+def _quiet_bands(levels: Plane, usable: Mask, percentile: float) -> tuple[float, float]:
     once = blur(levels, 0.8)
     bands = levels - once, once - 2 * blur(once, 1.0) + blur(once, 1.41)
-    fine, coarse = (np.percentile(_blocks(np.square(band))[usable], 30) ** 0.5 for band in bands)
+    fine, coarse = (np.percentile(_blocks(np.square(band))[usable], percentile) ** 0.5 for band in bands)
     return fine, coarse
 
 
@@ -144,7 +145,7 @@ def _blocks(plane: Plane) -> Plane:
 
 
 @cache
-def _bands_of_noise() -> Array:
+def _bands_of_noise(percentile: float) -> Array:
     """What `_quiet_bands` reads from pure noise of each grain."""
     noises = [draw_noise((160, 160), px, np.random.default_rng(0)) for px in _GRAINS_PX]
-    return np.array([_quiet_bands(noise, _blocks(noise) < np.inf) for noise in noises])
+    return np.array([_quiet_bands(noise, _blocks(noise) < np.inf, percentile) for noise in noises])

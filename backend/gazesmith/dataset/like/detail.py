@@ -15,13 +15,14 @@ from gazesmith.dataset.like.lamps import corneal_glints
 from gazesmith.dataset.like.samples import Sample, evenly
 from gazesmith.dataset.make import make_items
 from gazesmith.dataset.renderers import Tracer
-from gazesmith.media.filters import Mask
+from gazesmith.media.filters import Mask, blur, dilate
 from gazesmith.media.pictures import Picture
 from gazesmith_eye.pose import Array
 
 _BLUR, _NOISE, _GRAIN, _GLINT = range(4)
 _PEOPLE, _TRIALS, _ROUNDS = 3, 9, 3
 _MOST_SAMPLES = 24
+_QUIET = 8  # a percentile: fine skin passes for noise everywhere but in the shadows
 _LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
 _LAMP_SHARES = 0.006, 0.085  # its radius, of its distance: any wider is too dim to make a glint
 
@@ -36,8 +37,7 @@ def fit_detail(
         trial = _with_detail(draft, real, blur_px, noise, share)
         if len(made := _measures(_made(trial), seen)):
             found = np.median(made, axis=0)
-            more_px2 = wanted[_BLUR] ** 2 - found[_BLUR] ** 2
-            blur_px = np.sqrt(max(blur_px**2 + more_px2, _LEAST_BLUR_PX**2))
+            blur_px = max(blur_px * (wanted[_BLUR] / found[_BLUR]) ** 1.3, _LEAST_BLUR_PX)
             noise *= np.clip((wanted[_NOISE] + 0.1) / (found[_NOISE] + 0.1), 0.5, 2)
             if wanted[_GLINT] and found[_GLINT]:
                 growth = np.clip((wanted[_GLINT] / found[_GLINT]) ** 1.5, 0.5, 2)
@@ -81,5 +81,20 @@ def _measures(frames: Iterable[tuple[Picture, Measurement]], seen: Mask) -> Arra
         assert eye.iris is not None
         grey, glints = luma(picture), corneal_glints(picture, eye.labels, eye.iris)
         glint_px = np.sqrt(glints[0].a * glints[0].b) if glints else 0
-        rows.append([blur_of(grey, eye), *noise_of(grey, seen), glint_px])
+        blur_px = np.sqrt(blur_of(grey, eye) * _sharpest_px(grey, seen, eye.iris[2]))
+        rows.append([blur_px, *noise_of(grey, seen, _QUIET), glint_px])
     return np.array(rows)
+
+
+def _sharpest_px(grey: Picture, seen: Mask, iris_radius_px: float) -> float:
+    """The blur of the strongest edges, by how much more blur flattens them.
+
+    A pupil's edge alone misleads where the lens is focused on the lashes, or flares.
+    """
+    step_px = max(iris_radius_px / 60, 1)
+    once = blur(grey.astype(np.float32), 0.6 * step_px)
+    fine, coarse = (np.hypot(*np.gradient(each)) for each in (once, blur(once, 1.5 * step_px)))
+    inside = ~dilate(~seen, 2 * round(4 * step_px) + 1)
+    inside |= not inside.any()
+    steep, flattened = (np.percentile(each[inside], 99.5) + 1e-3 for each in (fine, coarse))
+    return float(1.5 * step_px / np.sqrt(max((steep / flattened) ** 2 - 1, 0.05)))

@@ -28,6 +28,10 @@ class Draft:
         return key in self.own.get(section, {})
 
     @property
+    def nasal(self) -> int:
+        return 1 if self.side == "right" else -1
+
+    @property
     def gives_lens(self) -> bool:
         return self.gives("camera", "focal_px") or self.gives("camera", "calibration")
 

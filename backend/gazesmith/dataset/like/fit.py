@@ -30,7 +30,8 @@ Progress = Callable[[float], None]
 _ANYONE = {
     "faces": {"variety": "wide", "iris_tone": [0.5, 1.3], "sclera_tone": [0.6, 1.1]},
     "gaze": {"droop": [0, 0.3]},
-    "stills": {"per_session": 8},
+    "stills": {"per_session": 16},
+    "wear": {"mascara": 0.25, "liner": 0.15},
 }
 _ROOM, _ROOM_SHARE = 0.25, 0.06  # its level against the face's, and its least share of the view
 _SQUARE = 0.1  # the logarithm of a ratio of sides that makes no difference
@@ -54,7 +55,9 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
         given = find_samples(load_detector("cpu"), frames, part(progress, 0, 0.25))
     draft, samples = _sided(own, given)
     check_one_camera(samples)
-    draft, seen = _framed(draft, samples)
+    draft, seen = _framed(draft, given)
+    if draft.fitted.get("eyes") == "either":  # some samples are mirrored, and their borders too
+        seen = seen & seen[:, ::-1]
     samples = _unsquashed(draft, samples)
     try:
         draft = fit_placement(draft, samples, find_roll_rad(samples), part(progress, 0.25, 0.65))

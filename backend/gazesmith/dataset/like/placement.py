@@ -20,12 +20,12 @@ from gazesmith.dataset.renderers import visibility_of
 from gazesmith.media.filters import Plane, resize
 from gazesmith_eye.pose import Array, eye_to_head
 
-# What is sought. `nearness` is 40 mm over the distance; `scale` and `aspect` are logarithms.
-_AZIMUTH, _ELEVATION, _ROLL, _NEARNESS, _SCALE, _ASPECT, _RIGHT, _UP, _GAZE_X, _GAZE_Y = range(10)
-_DOUBTS = np.array([30, 30, 30, 0.45, 1, 1e-3, 30, 30, 6, 5])  # before the frames are seen
-_NUDGES = np.array([6, 6, 4, 0.2, 0.1, 0.1, 1.5, 1.5, 6, 6])
-_LOWEST = np.array([-60, -55, -np.inf, 0.06, -np.inf, -0.7, -40, -40, -15, -12])
-_HIGHEST = np.array([55, 40, np.inf, 2.0, np.inf, 0.7, 40, 40, 15, 12])
+# What is sought. `nearness` is 40 mm over the distance; `scale` is a logarithm.
+_AZIMUTH, _ELEVATION, _ROLL, _NEARNESS, _SCALE, _RIGHT, _UP, _GAZE_X, _GAZE_Y = range(9)
+_DOUBTS = np.array([30, 30, 30, 0.45, 1, 30, 30, 6, 5])  # before the frames are seen
+_NUDGES = np.array([6, 6, 4, 0.2, 0.1, 1.5, 1.5, 6, 6])
+_LOWEST = np.array([-60, -55, -np.inf, 0.06, -np.inf, -40, -40, -15, -12])
+_HIGHEST = np.array([55, 40, np.inf, 2.0, np.inf, 40, 40, 15, 12])
 # What is compared, and by how much each may differ between faces, or between a face and our model.
 _IRIS_AT, _SIZE, _SQUASH, _AXIS, _MIDDLE, _TILT, _LENGTH, _ARCH = (
     slice(0, 2), 2, slice(3, 5), slice(5, 7), slice(7, 9), 9, 10, 11,
@@ -44,31 +44,40 @@ def fit_placement(
 ) -> Draft:
     """`roll_rad` is a first guess, in the picture."""
     real = np.array([_outline(s.eye.opening, s.pupil, s.iris, s.axis, roll_rad) for s in samples])
-    draft = _with_ranges(draft, samples, real)
-    gaze = draft.config.gaze
-    wanted, half_deg = trim_mean(real, 0.15), np.ptp([gaze.x_deg, gaze.y_deg], axis=1) / 2
+    real = real[np.isfinite(real).all(axis=1)]
+    draft, half_deg = _with_ranges(draft, samples, real)
+    wanted, squash = trim_mean(real, 0.15), samples[0].squash
     px_per_mm = float(np.median([each.px_per_mm for each in samples]))
     zoom = min(_TRIAL_PX_PER_MM / px_per_mm, 1)
 
     def outlines(state: Array, which: slice = slice(None)) -> Array:
-        return _made_outlines(_placed(draft, state, half_deg), zoom, which, roll_rad)
+        return _made_outlines(_placed(draft, state, half_deg, squash), zoom, which, roll_rad)
 
-    expected, doubts = _expectation(draft, px_per_mm, roll_rad, samples[0].squash)
+    expected = _expectation(draft, px_per_mm, roll_rad)
     state = _first_guess(expected, wanted, draft, px_per_mm)
     for done in range(_ROUNDS):
         made = outlines(state)
-        if done < _ROUNDS - 1:
+        if done % 2 == 0:
             nudged = [outlines(state + nudge, _FEW) - made[_FEW] for nudge in np.diag(_NUDGES)]
-            slopes = np.nan_to_num(np.nanmean(nudged, axis=1).T / _NUDGES)
-        # A Gauss-Newton step, held toward what was expected.
-        rows = np.vstack([slopes / _LEEWAY[:, None], np.diag(1 / doubts)])
-        misses = np.r_[(wanted - np.nanmean(made, axis=0)) / _LEEWAY, (expected - state) / doubts]
-        step = np.linalg.lstsq(rows, np.nan_to_num(misses), rcond=None)[0]
-        step /= max(np.abs(step / _NUDGES).max() / 4, 1)
-        state = (state + step).clip(_LOWEST, _HIGHEST)
+            slopes = np.transpose([_mean(each) for each in nudged]) / _NUDGES
+        state = _stepped(state, slopes, _mean(wanted - made), expected)
         progress((done + 1) / _ROUNDS)
     made = made[np.isfinite(made).all(axis=1)]
-    return _with_slippage(_placed(draft, state, half_deg), real, made, px_per_mm)
+    return _with_slippage(_placed(draft, state, half_deg, squash), real, made, px_per_mm)
+
+
+def _stepped(state: Array, slopes: Array, misses: Array, expected: Array) -> Array:
+    """A Gauss-Newton step, held toward what was expected."""
+    rows = np.vstack([slopes / _LEEWAY[:, None], np.diag(1 / _DOUBTS)])
+    step = np.linalg.lstsq(rows, np.r_[misses / _LEEWAY, (expected - state) / _DOUBTS], None)[0]
+    step /= max(np.abs(step / _NUDGES).max() / 4, 1)
+    return np.asarray((state + step).clip(_LOWEST, _HIGHEST))
+
+
+def _mean(outlines: Array) -> Array:
+    """Of those whose eye was in view."""
+    kept = outlines[np.isfinite(outlines).all(axis=1)]
+    return np.asarray(kept.sum(axis=0) / max(len(kept), 1))
 
 
 def _outline(opening: Plane, pupil: Ellipse, iris: Ellipse, axis: Array, roll_rad: float) -> Array:
@@ -119,28 +128,25 @@ def picture_axes(camera_axes: Array, line_of_sight: Array) -> Array:
     return np.array([right, np.cross(forward, right), forward])
 
 
-def _expectation(
-    draft: Draft, px_per_mm: float, roll_rad: float, squash: tuple[float, float]
-) -> tuple[Array, Array]:
-    """What is likely before the outlines are compared, and how far that may be out."""
-    config, expected, doubts = draft.config, np.zeros(len(_DOUBTS)), _DOUBTS.copy()
-    expected[_ROLL] = np.degrees(roll_rad) * (1 if draft.side == "right" else -1)
-    expected[_NEARNESS] = 0.1 if config.spectrum == "colour" else 0.8
+def _expectation(draft: Draft, px_per_mm: float, roll_rad: float) -> Array:
+    """What is likely before the outlines are compared."""
+    expected = np.zeros(len(_DOUBTS))
+    expected[_ROLL] = np.degrees(roll_rad) * draft.nasal
+    expected[_NEARNESS] = 0.1 if draft.config.spectrum == "colour" else 0.8
     expected[_SCALE] = np.log(px_per_mm)
-    expected[_ASPECT] = np.log(squash[0] / squash[1])
-    return expected, doubts
+    return expected
 
 
 def _first_guess(expected: Array, wanted: Array, draft: Draft, px_per_mm: float) -> Array:
     """Eyes look ahead on the whole, so their mean axis tells where the camera is."""
-    state, nasal = expected.copy(), 1 if draft.side == "right" else -1
+    state, nasal = expected.copy(), draft.nasal
     state[[_AZIMUTH, _ELEVATION]] = np.degrees(np.arcsin(wanted[_AXIS])) * (-nasal, 1)
     off_centre_mm = wanted[_IRIS_AT] * draft.config.camera.size_px[0] / px_per_mm
     state[[_RIGHT, _UP]] = off_centre_mm * (-nasal, 1)
     return state.clip(_LOWEST, _HIGHEST)
 
 
-def _placed(draft: Draft, state: Array, half_deg: Array) -> Draft:
+def _placed(draft: Draft, state: Array, half_deg: Array, squash: tuple[float, float]) -> Draft:
     """With the camera and the gaze that these numbers stand for."""
     azimuth, elevation = np.radians(state[[_AZIMUTH, _ELEVATION]])
     out = np.array([np.sin(azimuth), np.tan(elevation), np.cos(azimuth)]) * np.cos(elevation)
@@ -151,13 +157,15 @@ def _placed(draft: Draft, state: Array, half_deg: Array) -> Draft:
     pupil_mm = np.array([0, 0, -_PUPIL_DEPTH_MM])
     position_mm = pupil_mm + distance_mm * out
     position_mm[2] = max(position_mm[2], 10)
+    if draft.gives("camera", "position_mm"):
+        position_mm = np.array(draft.config.camera.position_mm)
+    distance_mm = np.linalg.norm(position_mm - pupil_mm)
     target_mm = pupil_mm + state[_RIGHT] * right + state[_UP] * np.cross(out, right)
     # Any point of the camera's axis will do, and this one is as deep as the pupil.
     way = target_mm - position_mm
     target_mm = position_mm + way * (pupil_mm[2] - position_mm[2]) / min(way[2], -1)
-    stretch = np.exp(np.minimum([state[_ASPECT], -state[_ASPECT]], 0))
     camera = {
-        "focal_px": rounded(px_per_mm * distance_mm * stretch, 4),
+        "focal_px": rounded(np.multiply(px_per_mm * distance_mm, squash).clip(10, 1e6), 4),
         "position_mm": position_mm.round(1).tolist(),
         "target_mm": target_mm.round(1).tolist(),
         "roll_deg": round((state[_ROLL].item() + 180) % 360 - 180, 1),
@@ -166,14 +174,13 @@ def _placed(draft: Draft, state: Array, half_deg: Array) -> Draft:
     return draft.with_fitted(camera=camera, gaze={"x_deg": x_deg, "y_deg": y_deg})
 
 
-def _with_ranges(draft: Draft, samples: Sequence[Sample], real: Array) -> Draft:
-    """How far the eyes turn and the pupils open here, but never too little to train on."""
+def _with_ranges(draft: Draft, samples: Sequence[Sample], real: Array) -> tuple[Draft, Array]:
+    """With the pupils' sizes, and half the range of gaze. Neither is too little to train on."""
     turns_deg = deviation(np.degrees(np.arcsin(real[:, _AXIS])))
     half_deg = (1.6 * turns_deg).clip((15, 10), (32, 22))
-    x_deg, y_deg = np.outer(half_deg, (-1, 1)).round().tolist()
     pupils_mm = [2 * each.pupil[2] / each.px_per_mm / _PUPIL_ZOOM for each in samples]
-    pupil_mm = (2 * np.array(span_of(pupils_mm, 1.25, (1.5, 8)))).round() / 2
-    return draft.with_fitted(gaze={"x_deg": x_deg, "y_deg": y_deg, "pupil_mm": pupil_mm.tolist()})
+    pupil_mm = (2 * np.array(span_of(pupils_mm, 1.5, (1.5, 8)))).round() / 2
+    return draft.with_fitted(gaze={"pupil_mm": pupil_mm.tolist()}), half_deg
 
 
 def _with_slippage(draft: Draft, real: Array, made: Array, px_per_mm: float) -> Draft:

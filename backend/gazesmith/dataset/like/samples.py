@@ -114,7 +114,9 @@ def find_samples(
         raise GazesmithError(
             "Each frame holds two cameras' pictures, of different sizes. Crop the frames to one."
         )
-    parts = [(name, part) for name, picture in frames for part in layout.split(picture)]
+    frames = evenly(frames, MOST_FRAMES // len(layout.sides))
+    halves = zip(*(layout.split(picture) for _, picture in frames), strict=True)
+    parts = [(frame[0], part) for half in halves for frame, part in zip(frames, half, strict=True)]
     height, width = np.min([part.shape[:2] for _, part in parts], axis=0)  # halves of an odd width
     samples, states = [], Counter[State]()
     for done, (name, part) in enumerate(parts):

@@ -82,14 +82,15 @@ def fit_tone(
     )
     state = _best_state(draft, trials, real)
     _, black, exposures = trials.recorded(state)
-    mirror = 1 if draft.side == "right" else -1
     level = span_of(medians, 0.12 * np.median(medians), (2, 250))
+    # A few far brighter frames still stretch it, by half as many stops.
+    level[1] = rounded(np.sqrt(level[1] * np.clip(np.percentile(medians, 90), level[1], 250)))
     half_black = min(max(1.3 * deviation(pupils), 4), black + 2, 0.5 * (level[0] - black) + 1)
     sensor = {
         "exposure": span_of(exposures, 0, (0.02, 20)),
         "gamma": rounded((state[_GAMMA] * np.array([0.88, 1.12])).clip(0.5, 3)),
         "vignette": rounded((1 - (1 - state[_VIGNETTE]) * np.array([1.2, 0.8])).clip(0), 2),
-        "shading": (state[_SHADING] * (mirror, 1, 1, mirror, 1)).round(2).tolist(),
+        "shading": (state[_SHADING] * (draft.nasal, 1, 1, draft.nasal, 1)).round(2).tolist(),
         "shading_scatter": rounded(scatter, 2),
         "black_level": (black + abs(half_black) * np.array([-1, 1])).clip(0, 128).round().tolist(),
     }
