@@ -34,6 +34,7 @@ from measure_accuracy import ious
 
 PRESETS = {"headset": 320, "glasses": 480, "remote": 240, "webcam": 160}  # pictures of each
 FITTED, PEOPLE = 320, 32  # for each camera
+FINISHED = {"renderer": "controleye"}
 VARIANTS = 10  # of each real frame, which makes about as many examples as the presets give
 VIDEOS = {"deepvog": "dv01.mp4", "meye": "me01.mp4", "neon": "ne01_part1.mp4"}
 SAMPLES, APART = 36, 15  # frames for a fit, and how far each is from any test frame of its video
@@ -181,11 +182,15 @@ def main() -> None:
 
     def fits(source: str) -> list[tuple[Config, float]]:
         """Each with its share of the pictures, which is that of the training frames."""
-        groups = samples_of(asked.eyes, source, tests[source])
-        return [(fit_camera(each, {"renderer": "controleye"}).config, len(each)) for each in groups]
+        found = []
+        for each in samples_of(asked.eyes, source, tests[source]):
+            path = asked.work / "fit-{}-{}x{}.pickle".format(source, *each[0][1].shape)
+            config = kept(path, lambda each=each: fit_camera(each, FINISHED).config)
+            found.append((config, len(each)))
+        return found
 
-    configs = {s: kept(asked.work / f"fit-{s}.pickle", lambda s=s: fits(s)) for s in tests}
-    fitted = kept(asked.work / f"fitted.{asked.split}.pickle", lambda: fitted_pictures(configs))
+    path = asked.work / f"fitted.{asked.split}.pickle"
+    fitted = kept(path, lambda: fitted_pictures({source: fits(source) for source in tests}))
     pictures, eyes = kept(asked.work / "presets.pickle", preset_pictures)
     distances(asked, tests, pictures, fitted)
     usefulness(asked, tests, eyes, fitted)

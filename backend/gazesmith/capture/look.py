@@ -136,7 +136,9 @@ def noise_of(grey: Picture, seen: Mask, percentile: float = _QUIET) -> tuple[flo
 def _quiet_bands(levels: Plane, usable: Mask, percentile: float) -> tuple[float, float]:
     once = blur(levels, 0.8)
     bands = levels - once, once - 2 * blur(once, 1.0) + blur(once, 1.41)
-    fine, coarse = (np.percentile(_blocks(np.square(band))[usable], percentile) ** 0.5 for band in bands)
+    fine, coarse = (
+        np.percentile(_blocks(np.square(band))[usable], percentile) ** 0.5 for band in bands
+    )
     return fine, coarse
 
 

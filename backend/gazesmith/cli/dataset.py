@@ -70,10 +70,16 @@ def dataset(
         ),
     ] = None,
     more_frames: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    calibration: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The camera's calibration, from OpenCV, ROS or Pupil Labs."
+        ),
+    ] = None,
     preset: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The device: headset (default), glasses, remote, webcam."
+            metavar="NAME", help="The device: headset (default), vr, glasses, remote, webcam."
         ),
     ] = None,
     renderer: Annotated[
@@ -97,7 +103,7 @@ def dataset(
     to add to one.
 
     With --like, the fitted config and a sheet of real beside made pictures are written next to the
-    folder. Whatever --config gives is kept, and the rest is fitted.
+    folder. What --config or --calibration gives is kept, and the rest is fitted.
 
     Example: gazesmith dataset -n 1000 -o eyes --like my_headset.mp4
     """
@@ -106,7 +112,7 @@ def dataset(
     blender = for_workers(blender)
     if pack is not None:
         given = {"--config": config, "--like": like, "--preset": preset, "--renderer": renderer}
-        for flag, value in given.items():
+        for flag, value in (given | {"--calibration": calibration}).items():
             if value:
                 raise GazesmithError(f"{flag} is for pictures. Leave it out, or --eyeballs.")
         from gazesmith.eyeballs.pack import Pack, make_pack
@@ -122,7 +128,7 @@ def dataset(
 
     from gazesmith.dataset.config import build_config, read_settings
 
-    own = read_settings(config, preset=preset, renderer=renderer, seed=seed)
+    own = read_settings(config, calibration, preset=preset, renderer=renderer, seed=seed)
     if like:
         from gazesmith.dataset.like.make import make_like
 

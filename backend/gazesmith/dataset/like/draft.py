@@ -8,7 +8,7 @@ import numpy as np
 
 from gazesmith.dataset.config import Config, build_config, overlay
 from gazesmith.dataset.items import Item, plan_item
-from gazesmith.dataset.sections import Slippage, Span
+from gazesmith.dataset.sections import Slippage, Span, Wear
 from gazesmith_eye.anatomy import Side
 
 Table = dict[str, Any]
@@ -43,26 +43,26 @@ class Draft:
         return build_config(overlay(fitted, self.own))
 
     def trial(self, people: int, zoom: float = 1.0) -> Config:
-        """Open eyes, each in a session of its own. The user's seed does not change the fit."""
+        """Bare, open eyes, each in a session of its own. The user's seed does not change them."""
         config = self.config
-        lens = config.camera
+        lens, own = config.camera, config.intrinsics(self.side)
         width, height = (max(round(zoom * side), 16) for side in lens.size_px)
         scale = np.divide((width, height), lens.size_px)
-        centre_px = lens.principal_px and tuple(np.add(lens.principal_px, 0.5) * scale - 0.5)
-        return replace(
-            config,
-            seed=0,
-            people=people,
-            eyes=self.side,
-            sequences=None,
-            stills=replace(config.stills, per_session=1, blinking=0),
-            camera=replace(
-                lens,
-                size_px=(width, height),
-                focal_px=tuple(scale * lens.focal_px),
-                principal_px=centre_px,
-            ),
+        centre_px = own.principal_px and tuple(np.add(own.principal_px, 0.5) * scale - 0.5)
+        lens = replace(
+            lens,
+            size_px=(width, height),
+            focal_px=tuple(scale * (own.focal_px or lens.focal_px)),
+            principal_px=centre_px,
+            skew_px=zoom * own.skew_px,
+            model=own.model,
+            distortion=own.distortion,
         )
+        stills = replace(config.stills, per_session=1, blinking=0)
+        return replace(
+            config, seed=0, people=people, eyes=self.side, sequences=None, stills=stills,
+            camera=lens, left_camera=None, wear=Wear(),
+        )  # fmt: skip
 
 
 def trial_items(config: Config, count: int) -> list[Item]:

@@ -52,7 +52,8 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
     """`own` is the user's settings. They are kept, and the rest is fitted round them."""
     check_one_format(frames)
     with one_torch_thread():  # so that a second run gives the same config, and can resume
-        given = find_samples(load_detector("cpu"), frames, part(progress, 0, 0.25))
+        size_px = own.get("camera", {}).get("size_px")
+        given = find_samples(load_detector("cpu"), frames, part(progress, 0, 0.25), size_px)
     draft, samples = _sided(own, given)
     check_one_camera(samples)
     draft, seen = _framed(draft, given)

@@ -33,6 +33,7 @@ def dataset_like(
     count: int,
     *,
     config: PathLike | None = None,
+    calibration: PathLike | None = None,
     renderer: str | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -47,8 +48,8 @@ def dataset_like(
     or `calibration` gives is kept, and the rest is fitted. Raises GazesmithError.
     """
     sources = [frames] if isinstance(frames, str | os.PathLike) else frames
-    config_path = None if config is None else Path(config)
-    own = read_settings(config_path, renderer=renderer, seed=seed)
+    config_path, lens = (None if path is None else Path(path) for path in (config, calibration))
+    own = read_settings(config_path, lens, renderer=renderer, seed=seed)
     return make_like(
         [Path(source) for source in sources], own, config_path, count, Path(output),
         Farm(workers, scheduler), progress=progress, overwrite=overwrite,

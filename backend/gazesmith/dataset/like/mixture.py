@@ -25,7 +25,7 @@ _TRAITS = {
     "the number of glints": 0.35,
     "the glints' place": 0.22,
 }
-_APART = 5.0  # in those units, over all traits
+_APART = 3.8  # in those units, over all traits. No two training people of one camera pass 3.3
 
 
 def check_one_format(frames: Sequence[Named]) -> None:

@@ -25,6 +25,7 @@ _MAX_PIXELS = 5_000_000
 _CLEAR = 0.25  # a confidence
 _LEAST_CLEAR = 0.2  # of the frames: fewer are taken for the detector's mistakes
 _IRIS_RADIUS_MM = 5.9
+_SAME_SHAPE = 0.03  # the logarithm of a change in the ratio of the sides
 
 Thing = TypeVar("Thing")
 Named = tuple[str, Picture]  # the name is for messages alone
@@ -106,7 +107,10 @@ def read_frames(files: Sequence[Path], progress: Callable[[float], None]) -> lis
 
 
 def find_samples(
-    detector: EyeDetector, frames: Sequence[Named], progress: Callable[[float], None]
+    detector: EyeDetector,
+    frames: Sequence[Named],
+    progress: Callable[[float], None],
+    size_px: Sequence[int] | None = None,
 ) -> list[Sample]:
     """Blinks and dark frames are passed over. Two cameras in one frame give two samples."""
     layout = find_layout(detector, (picture for _, picture in evenly(frames, 6)))
@@ -120,7 +124,7 @@ def find_samples(
     height, width = np.min([part.shape[:2] for _, part in parts], axis=0)  # halves of an odd width
     samples, states = [], Counter[State]()
     for done, (name, part) in enumerate(parts):
-        picture = np.ascontiguousarray(part[:height, :width])
+        picture = _sized(np.ascontiguousarray(part[:height, :width]), size_px)
         try:
             eye = detector.measure(picture)
         except FAULTS:
@@ -137,6 +141,18 @@ def find_samples(
 def evenly(things: Sequence[Thing], most: int) -> list[Thing]:
     count = min(most, len(things))
     return [things[(2 * place + 1) * len(things) // (2 * count)] for place in range(count)]
+
+
+def _sized(picture: Picture, size_px: Sequence[int] | None) -> Picture:
+    """At the size that the user's config asks for, if it does."""
+    height, width = picture.shape[:2]
+    across, down = map(int, size_px or (width, height))
+    if abs(np.log(across * height / (down * width))) > _SAME_SHAPE:
+        raise GazesmithError(
+            f"The config's camera.size_px, {across} × {down}, is of another shape than the frames, "
+            f"which are {width} × {height}. Leave it out, or keep their shape."
+        )
+    return resize(picture, (across, down))
 
 
 def _video_frames(file: Path, most: int, progress: Callable[[float], None]) -> list[Named]:
