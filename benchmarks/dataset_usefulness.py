@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 
 import evidence
 from gazesmith.capture.detector import load_detector
@@ -24,6 +25,7 @@ from gazesmith.dataset.config import Config, build_config
 from gazesmith.dataset.like.fit import fit_camera
 from gazesmith.dataset.like.samples import Named, evenly
 from gazesmith.dataset.make import choose_renderer, make_items
+from gazesmith.media.filters import resize
 from gazesmith.media.video import read_video
 from gazesmith.training.capture.labelled_eyes import LabelledEye, shrunk
 from gazesmith.training.capture.segmenter import train_on, varied_eyes
@@ -169,6 +171,16 @@ def distances(asked, tests: dict, presets: list, fitted: dict) -> None:
     evidence.table(asked, "likeness", heads, rows)
 
 
+def show(fitted: dict) -> None:
+    """The manual's picture, of made frames alone: a row for each camera."""
+    rows = []
+    for pictures, _ in fitted.values():
+        alike = [each for each in pictures if each.shape == pictures[0].shape]
+        height, width = alike[0].shape
+        rows.append(resize(np.hstack(alike[:6]), (1280, round(1280 * height / (6 * width)))))
+    Image.fromarray(np.vstack(rows)).save(evidence.PAGE.parent / "images" / "like.jpg", quality=88)
+
+
 def main() -> None:
     parser = evidence.parser(__doc__, "eyes", "work")
     parser.add_argument("--steps", type=int, default=1000)
@@ -191,6 +203,8 @@ def main() -> None:
 
     path = asked.work / f"fitted.{asked.split}.pickle"
     fitted = kept(path, lambda: fitted_pictures({source: fits(source) for source in tests}))
+    if asked.write:
+        show(fitted)
     pictures, eyes = kept(asked.work / "presets.pickle", preset_pictures)
     distances(asked, tests, pictures, fitted)
     usefulness(asked, tests, eyes, fitted)

@@ -11,7 +11,7 @@ import numpy as np
 from gazesmith.capture.look import blur_of, luma, noise_of
 from gazesmith.capture.measurement import Measurement, State
 from gazesmith.dataset.like.draft import Draft, rounded, span_of
-from gazesmith.dataset.like.lamps import corneal_glints
+from gazesmith.dataset.like.lamps import LEAST_SEEN, corneal_glints
 from gazesmith.dataset.like.samples import Sample, evenly
 from gazesmith.dataset.make import make_items
 from gazesmith.dataset.renderers import Tracer
@@ -58,7 +58,7 @@ def _with_detail(draft: Draft, real: Array, blur_px: float, noise: float, share:
         "grain_px": rounded(np.median(real[:, _GRAIN]), 2),
     }
     lights = {}
-    if draft.fitted.get("lights", {}).get("positions_mm"):
+    if config.lights.positions_mm and np.mean(real[:, _GLINT] > 0) >= LEAST_SEEN:
         distance_mm = np.linalg.norm(config.lights.positions_mm, axis=1).mean()
         lights["radius_mm"] = rounded(share * distance_mm, 2)
     return draft.with_fitted(sensor=sensor, lights=lights)

@@ -15,7 +15,7 @@ from gazesmith.dataset.config import Config
 from gazesmith.dataset.like.detail import fit_detail
 from gazesmith.dataset.like.draft import Draft, Table, rounded
 from gazesmith.dataset.like.lamps import fit_lamps
-from gazesmith.dataset.like.mixture import check_one_camera, check_one_format
+from gazesmith.dataset.like.mixture import check_one_camera, check_one_size, check_one_spectrum
 from gazesmith.dataset.like.placement import fit_placement
 from gazesmith.dataset.like.samples import Named, Sample, find_samples
 from gazesmith.dataset.like.sides import as_one_side, find_right_eyes, find_roll_rad
@@ -50,10 +50,11 @@ class Fit:
 
 def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda _: None) -> Fit:
     """`own` is the user's settings. They are kept, and the rest is fitted round them."""
-    check_one_format(frames)
+    check_one_size(frames)
     with one_torch_thread():  # so that a second run gives the same config, and can resume
         size_px = own.get("camera", {}).get("size_px")
         given = find_samples(load_detector("cpu"), frames, part(progress, 0, 0.25), size_px)
+    check_one_spectrum(given)
     draft, samples = _sided(own, given)
     check_one_camera(samples)
     draft, seen = _framed(draft, given)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gazesmith.capture.ellipses import outside_px, to_form
-from gazesmith.capture.measurement import Ellipse, Labels
+from gazesmith.capture.look import luma
+from gazesmith.capture.measurement import IRIS, PUPIL, Ellipse, Labels
 from gazesmith.capture.spots import Glint, SpotSearch
 from gazesmith.dataset.items import plan_item
-from gazesmith.dataset.like.draft import NO_SLIPPAGE, Draft
+from gazesmith.dataset.like.draft import NO_SLIPPAGE, Draft, rounded
 from gazesmith.dataset.like.placement import picture_axes
 from gazesmith.dataset.like.samples import Sample
 from gazesmith.media.filters import distance_px
@@ -23,8 +24,11 @@ _CLEAR_OF_LIDS = 0.07  # iris radii: the tears along a lid shine too
 _FAINTEST = 0.12  # of a frame's largest glint, by area; less is a ghost or a fleck
 _SAME_MM = 0.35  # on the cornea: two glints this near are one lamp's
 _POSE_ERROR_MM = 1.0  # by which a frame's glints may all be out
-_LEAST_SEEN = 0.35  # of the frames in which a lamp's glint would be in view
+LEAST_SEEN = 0.35  # of the frames in which a lamp's glint would be in view
 _OFF_AXIS_DEG = 4.5  # nearer the lens a lamp lights the pupil up
+# With no glints, one lamp lies under the lens, too wide to make any. A radius is of its distance.
+_UNSEEN_MM, _DIFFUSE = np.array([0, 1.5]), 0.3
+_ROOM_SCATTER = 0.2  # of that distance: in colour the lamps are a room's, and not the device's
 
 
 @dataclass(frozen=True)
@@ -54,22 +58,32 @@ class _Cornea:
 def fit_lamps(draft: Draft, samples: Sequence[Sample]) -> Draft:
     """Lamps are put as far from the eye as the camera is."""
     glints_mm = _constellation([_Cornea.of(each) for each in samples])
-    if not len(glints_mm):
-        if draft.gives("lights", "positions_mm") or draft.config.spectrum == "colour":
-            return draft
-        return draft.with_fitted(lights={"positions_mm": [], "ambient": 1})
+    is_colour = draft.config.spectrum == "colour"
+    if draft.gives("lights", "positions_mm") or (is_colour and not len(glints_mm)):
+        return draft
     setup = plan_item(replace(draft.trial(1), slippage=NO_SLIPPAGE), 0).setup
-    camera_mm, centre_mm = np.array(setup.camera.position_mm), np.array([0, 0, -_CORNEA_MM])
-    axes = picture_axes(setup.camera.axes, centre_mm - camera_mm)
-    lamps_mm = [
-        _lamp_mm(glint_mm, axes, camera_mm - centre_mm) + centre_mm for glint_mm in glints_mm
-    ]
-    lamps_mm = np.array(lamps_mm) * (setup.anatomy.nasal, 1, 1)
+    centre_mm = np.array([0, 0, -_CORNEA_MM])
+    camera_mm = setup.camera.position_mm - centre_mm
+    axes, distance_mm = picture_axes(setup.camera.axes, -camera_mm), np.linalg.norm(camera_mm)
+    lamps_mm = np.array([_lamp_mm(each, axes, camera_mm) for each in [*glints_mm] or [_UNSEEN_MM]])
+    if _has_bright_pupils(samples):
+        lamps_mm[np.linalg.norm(lamps_mm - camera_mm, axis=1).argmin()] = camera_mm
+    lamps_mm = (lamps_mm + centre_mm) * (draft.nasal, 1, 1)
     lamps_mm[:, 2] = lamps_mm[:, 2].clip(10)
-    radius_mm = round(0.03 * float(np.linalg.norm(camera_mm)), 1)
-    return draft.with_fitted(
-        lights={"positions_mm": sorted(lamps_mm.round(1).tolist()), "radius_mm": radius_mm}
-    )
+    lights = {
+        "positions_mm": sorted(lamps_mm.round(1).tolist()),
+        "radius_mm": rounded(_DIFFUSE * distance_mm, 2),
+        "scatter_mm": rounded(_ROOM_SCATTER * distance_mm * is_colour * np.array([1, 1, 0]), 2),
+    }
+    return draft.with_fitted(lights=lights)
+
+
+def _has_bright_pupils(samples: Sequence[Sample]) -> bool:
+    def level(sample: Sample, label: int) -> float:
+        levels = luma(sample.picture)[sample.eye.labels == label]
+        return float(np.median(levels)) if levels.size else np.nan
+
+    return bool(np.mean([level(each, PUPIL) > 1.1 * level(each, IRIS) for each in samples]) > 0.5)
 
 
 def corneal_glints(picture: Picture, labels: Labels, iris: Ellipse) -> list[Glint]:
@@ -89,7 +103,7 @@ def corneal_glints(picture: Picture, labels: Labels, iris: Ellipse) -> list[Glin
 def _constellation(corneas: Sequence[_Cornea]) -> Array:
     """(lamps, 2). An error of pose moves a frame's glints as one, so each is slid first."""
     lit = [each for each in corneas if len(each.glints_mm)]
-    if len(lit) < _LEAST_SEEN * len(corneas):
+    if len(lit) < LEAST_SEEN * len(corneas):
         return np.empty((0, 2))
     slides_mm = np.zeros((len(lit), 2))
     for width_mm in np.geomspace(2 * _SAME_MM, _SAME_MM / 2, 4):
@@ -102,7 +116,7 @@ def _constellation(corneas: Sequence[_Cornea]) -> Array:
     places_mm = _modes_mm(np.vstack(slid))
     found = np.array([_apart_mm(places_mm, each).min(axis=1) < 1.5 * _SAME_MM for each in slid])
     shown = [each.shows(places_mm - slide) for each, slide in zip(lit, slides_mm, strict=True)]
-    least = np.maximum(_LEAST_SEEN * (found | shown).sum(axis=0), max(0.1 * len(lit), 1.5))
+    least = np.maximum(LEAST_SEEN * (found | shown).sum(axis=0), max(0.1 * len(lit), 1.5))
     kept = found.sum(axis=0) >= np.minimum(least, found.sum(axis=0).max())
     return places_mm[kept][:MOST_LAMPS]
 

@@ -72,7 +72,7 @@ def make_like(
     check_output_folder(output)
     build_config(own, f"{own_path}: " if own_path else "")  # a mistake is refused before the fit
     config_path, sheet_path = _beside(output)
-    files = _apart_from(output, sheet_path, list_frames(sources))
+    files = _apart_from(output, list_frames(sources))
     share = _FIT_AS_PICTURES / (_FIT_AS_PICTURES + count)
     with Run("dataset", sources, reads=[own_path] if own_path else [], overwrite=overwrite) as run:
         config_file, sheet_file = run.file(config_path), run.file(sheet_path, private=True)
@@ -98,9 +98,9 @@ def _beside(output: Path) -> tuple[Path, Path]:
     return config_path, sheet_path
 
 
-def _apart_from(output: Path, sheet_path: Path, files: list[Path]) -> list[Path]:
-    """The frames, less an earlier run's sheet. None may lie in the dataset, which gets shared."""
-    files = [file for file in files if file.resolve() != sheet_path.resolve()]
+def _apart_from(output: Path, files: list[Path]) -> list[Path]:
+    """The frames, less earlier runs' sheets. None may lie in the dataset, which gets shared."""
+    files = [file for file in files if not _is_sheet(file)]
     if not files:
         raise GazesmithError("There are no frames. Give a video, or a folder of pictures.")
     if inside := [file for file in files if file.resolve().is_relative_to(output.resolve())]:
@@ -109,3 +109,7 @@ def _apart_from(output: Path, sheet_path: Path, files: list[Path]) -> list[Path]
             "Choose another folder for the output."
         )
     return files
+
+
+def _is_sheet(file: Path) -> bool:
+    return file.name.endswith("-camera.png") and file.with_suffix(".toml").exists()

@@ -1,6 +1,7 @@
 """Refusing frames that come from more than one camera, since one config would fit none of them."""
 
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,19 +29,26 @@ _TRAITS = {
 _APART = 3.8  # in those units, over all traits. No two training people of one camera pass 3.3
 
 
-def check_one_format(frames: Sequence[Named]) -> None:
-    kinds: dict[Hashable, list[str]] = {}
-    for name, picture in frames:
-        height, width = picture.shape[:2]
-        kind = f"{width} × {height} {'grey' if picture.ndim == 2 else 'colour'}"
-        kinds.setdefault(kind, []).append(name)
-    if len(kinds) > 1:
-        commonest = sorted(kinds.items(), key=lambda kind: -len(kind[1]))[:3]
-        listed = "; ".join(f"{len(names)} of {kind}, as {names[0]}" for kind, names in commonest)
-        raise GazesmithError(
-            f"The frames come from different cameras, or were cropped or turned differently. "
-            f"They are of {len(kinds)} kinds: {listed}. {_CURE}"
+def check_one_size(frames: Sequence[Named]) -> None:
+    sizes = [(name, f"{picture.shape[1]} × {picture.shape[0]}") for name, picture in frames]
+    _check_alike(sizes, "The frames come from different cameras, or were cropped or turned")
+
+
+def check_one_spectrum(samples: Sequence[Sample]) -> None:
+    """Only frames with an eye count, since a dark one has no colour."""
+    kinds = [(each.name, "grey" if each.picture.ndim == 2 else "in colour") for each in samples]
+    _check_alike(kinds, "The frames come from different cameras")
+
+
+def _check_alike(kinds: Sequence[tuple[str, str]], cause: str) -> None:
+    commonest = Counter(kind for _, kind in kinds).most_common(3)
+    if len(commonest) > 1:
+        example = {kind: name for name, kind in reversed(kinds)}
+        listed = (
+            f"{count} {'is' if count == 1 else 'are'} {kind}, as {example[kind]} is"
+            for kind, count in commonest
         )
+        raise GazesmithError(f"{cause}: {'; '.join(listed)}. {_CURE}")
 
 
 def check_one_camera(samples: Sequence[Sample]) -> None:

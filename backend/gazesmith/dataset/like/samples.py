@@ -11,6 +11,7 @@ import numpy as np
 
 from gazesmith.capture.detector import FAULTS, EyeDetector
 from gazesmith.capture.layout import find_layout
+from gazesmith.capture.look import luma
 from gazesmith.capture.measurement import Ellipse, Measurement, State
 from gazesmith.core.errors import GazesmithError
 from gazesmith.media.filters import resize
@@ -22,6 +23,8 @@ from gazesmith_eye.pose import Array
 MOST_FRAMES = 60
 MAX_SIDE_PX = 4096  # a dataset's
 _MAX_PIXELS = 5_000_000
+_ALL_PIXELS = 80_000_000  # of the frames that are measured, which bounds the memory
+_TINT_LEVELS = 4  # by which the channels of a tinted grey picture stray from one colour
 _CLEAR = 0.25  # a confidence
 _LEAST_CLEAR = 0.2  # of the frames: fewer are taken for the detector's mistakes
 _IRIS_RADIUS_MM = 5.9
@@ -113,18 +116,21 @@ def find_samples(
     size_px: Sequence[int] | None = None,
 ) -> list[Sample]:
     """Blinks and dark frames are passed over. Two cameras in one frame give two samples."""
+    if not frames:
+        raise GazesmithError("No frame can be read. Copy or export the video again.")
     layout = find_layout(detector, (picture for _, picture in evenly(frames, 6)))
     if layout.cut != 0.5:
         raise GazesmithError(
             "Each frame holds two cameras' pictures, of different sizes. Crop the frames to one."
         )
-    frames = evenly(frames, MOST_FRAMES // len(layout.sides))
+    pixels = frames[0][1].shape[0] * frames[0][1].shape[1]
+    frames = evenly(frames, min(MOST_FRAMES // len(layout.sides), _ALL_PIXELS // pixels))
     halves = zip(*(layout.split(picture) for _, picture in frames), strict=True)
     parts = [(frame[0], part) for half in halves for frame, part in zip(frames, half, strict=True)]
     height, width = np.min([part.shape[:2] for _, part in parts], axis=0)  # halves of an odd width
     samples, states = [], Counter[State]()
     for done, (name, part) in enumerate(parts):
-        picture = _sized(np.ascontiguousarray(part[:height, :width]), size_px)
+        picture = _sized(_untinted(np.ascontiguousarray(part[:height, :width])), size_px)
         try:
             eye = detector.measure(picture)
         except FAULTS:
@@ -141,6 +147,17 @@ def find_samples(
 def evenly(things: Sequence[Thing], most: int) -> list[Thing]:
     count = min(most, len(things))
     return [things[(2 * place + 1) * len(things) // (2 * count)] for place in range(count)]
+
+
+def _untinted(picture: Picture) -> Picture:
+    """A colour sensor stores infrared in one hue, often purple. Each level then has one colour."""
+    if picture.ndim == 2:
+        return picture
+    step, grey = 1 + max(picture.shape) // 128, luma(picture)
+    levels, colours = grey[::step, ::step].ravel(), picture[::step, ::step].reshape(-1, 3)
+    powers = np.vander(levels / 255, 4)
+    strays = np.abs(colours - powers @ np.linalg.lstsq(powers, colours, rcond=None)[0]).max(axis=1)
+    return grey if np.percentile(strays, 98) < _TINT_LEVELS else picture
 
 
 def _sized(picture: Picture, size_px: Sequence[int] | None) -> Picture:

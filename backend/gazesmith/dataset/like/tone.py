@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import approx_fprime, least_squares
 
 from gazesmith.capture.look import eye_levels, luma
 from gazesmith.capture.measurement import PUPIL, SCLERA
@@ -138,28 +138,13 @@ def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
         return np.r_[summary(trials.recorded(state)[0]) - wanted, (state - usual) / doubts]
 
     bounds = [0.5, 0, *[-5] * 5], [3, 0.99, *[5] * 5]
-    found = least_squares(
-        misses,
-        usual + 1e-3 * (doubts > 0.01),
-        bounds=bounds,
-        max_nfev=15,
-        diff_step=None,
-        jac=_slopes_of(misses),
-        ftol=1e-3,
-    )
-    return np.asarray(found.x)
-
-
-def _slopes_of(misses: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """In steps wide enough that medians and single precision do not tell."""
+    nudge = 0.01  # wide enough that medians and single precision do not tell
 
     def slopes(state: Array) -> Array:
-        here = misses(state)
-        return np.transpose(
-            [(here - misses(state - nudge)) / 0.01 for nudge in 0.01 * np.eye(len(state))]
-        )
+        return approx_fprime(state, misses, -nudge)
 
-    return slopes
+    start = np.clip(usual, np.add(bounds[0], nudge), np.subtract(bounds[1], nudge))
+    return np.asarray(least_squares(misses, start, slopes, bounds, max_nfev=15, ftol=1e-3).x)
 
 
 def _scatter(real: Array, lights: Array, seen: Mask) -> float:

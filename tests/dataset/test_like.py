@@ -1,0 +1,160 @@
+"""`gazesmith dataset --like`, on frames that were made with a known camera."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import gazesmith as package
+from gazesmith.core.errors import GazesmithError
+from gazesmith.dataset.config import build_config, load_config
+from gazesmith.dataset.like.draft import span_of
+from gazesmith.dataset.like.fit import fit_camera
+from gazesmith.dataset.like.samples import evenly
+from gazesmith.dataset.make import make_items
+from gazesmith.dataset.renderers import Tracer
+
+LAMPS_MM = [[-14, -12, 34], [10, -12, 36]]
+CAMERA = {"size_px": [240, 180], "focal_px": 330, "position_mm": [8, -14, 38], "roll_deg": 12}
+TRUE = {
+    "eyes": "left",
+    "seed": 3,
+    "people": 4,
+    "gaze": {"x_deg": [-15, 15], "y_deg": [-10, 10]},
+    "stills": {"per_session": 4, "blinking": 0},
+    "camera": CAMERA,
+    "slippage": {"fit_mm": 0.5, "fit_deg": 0.5},
+    "lights": {"positions_mm": LAMPS_MM},
+    "sensor": {"level": 70, "read_noise": 3, "shot_noise": 3, "black_level": 8},
+    "rim": {"radii_px": 112},
+}
+CALIBRATION = {"camera_matrix": [[330, 0, 120], [0, 330, 90], [0, 0, 1]], "dist_coefs": [0.0] * 5}
+
+
+def made(table, count):
+    return [picture for _, picture, _ in make_items(build_config(table), Tracer(), range(count))]
+
+
+def save(folder, pictures):
+    folder.mkdir()
+    for index, picture in enumerate(pictures):
+        Image.fromarray(picture).save(folder / f"secret-{index}.png")
+    return folder
+
+
+def angle_deg(first, second):
+    return np.degrees(
+        np.arccos(np.dot(first, second) / np.prod(np.linalg.norm([first, second], axis=1)))
+    )
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return made(TRUE, 16)
+
+
+@pytest.fixture(scope="module")
+def likeness(frames, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("like")
+    save(folder / "secret", [np.zeros_like(frames[0]), *frames])
+    (folder / "lens.json").write_text(json.dumps(CALIBRATION | {"resolution": [240, 180]}))
+    (folder / "own.toml").write_text("version = 1\npeople = 1\n[gaze]\npupil_mm = 7")
+    return package.dataset_like(
+        folder / "secret", folder / "eyes", 2,
+        config=folder / "own.toml", calibration=folder / "lens.json", workers=1,
+    )  # fmt: skip
+
+
+@pytest.mark.slow
+def test_it_finds_the_camera_that_made_the_frames(likeness):
+    config = load_config(likeness.config)
+    assert (config.eyes, config.camera.size_px) == ("left", (240, 180))
+    assert angle_deg(config.camera.position_mm, CAMERA["position_mm"]) < 10
+    assert np.linalg.norm(config.camera.position_mm) == pytest.approx(41.3, rel=0.12)
+    assert config.camera.roll_deg == pytest.approx(12, abs=6)
+    assert config.rim.radii_px == pytest.approx((112, 112), abs=5)
+    assert np.mean(config.sensor.level) == pytest.approx(70, abs=8)
+    assert np.mean(config.sensor.read_noise) == pytest.approx(3, rel=0.4)
+    for found_mm, true_mm in zip(config.lights.positions_mm, LAMPS_MM, strict=True):
+        assert angle_deg(found_mm, true_mm) < 12
+
+
+@pytest.mark.slow
+def test_what_the_user_gave_is_kept(likeness):
+    config = load_config(likeness.config)
+    assert (config.camera.focal_px, config.gaze.pupil_mm, config.people) == ((330, 330), (7, 7), 1)
+
+
+@pytest.mark.slow
+def test_the_config_gives_the_same_pictures(likeness):
+    config = load_config(likeness.config)
+    _, picture, _ = next(make_items(config, Tracer(), [1]))
+    stored = Image.open(likeness.config.with_name("eyes") / "images/0000/0000001.png")
+    assert np.array_equal(picture, stored)
+
+
+@pytest.mark.slow
+def test_the_dataset_holds_neither_the_frames_nor_their_names(likeness):
+    dataset = likeness.config.with_name("eyes")
+    assert likeness.contact_sheet.is_file() and dataset not in likeness.contact_sheet.parents
+    for file in [likeness.config, *filter(type(dataset).is_file, dataset.rglob("*"))]:
+        assert b"secret" not in file.read_bytes()
+        assert str(dataset.parent).encode() not in file.read_bytes()
+
+
+@pytest.mark.slow
+def test_an_edited_config_is_not_replaced(likeness):
+    original = likeness.config.read_text()
+    likeness.config.write_text(original + "# mine\n")
+    with pytest.raises(GazesmithError, match="has been changed since"):
+        package.dataset_like(
+            likeness.config.with_name("secret"), likeness.config.with_name("eyes"), 2
+        )
+    likeness.config.write_text(original)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda frames: [frames[0], frames[1].T], "different cameras.*240 × 180.*180 × 240"),
+        (lambda frames: [np.full_like(frames[0], 90)] * 3, "No eye was found in 3 of the 3"),
+    ],
+)
+def test_frames_that_cannot_be_fitted_are_refused(gazesmith, tmp_path, frames, change, cause):
+    files = save(tmp_path / "frames", change(frames)).iterdir()
+    status, _, error = gazesmith("dataset", "-n", 1, "-o", "eyes", "--like", *files)
+    assert status and re.search(cause, " ".join(error.split()))
+    assert [path.name for path in tmp_path.iterdir()] == ["frames"]
+
+
+@pytest.mark.slow
+def test_two_cameras_of_one_size_are_told_apart(frames):
+    other = {"preset": "remote", "people": 1, "camera": {"size_px": [240, 180], "focal_px": 1900}}
+    other["sensor"] = {"borders_px": 8, "read_noise": 0.3, "shot_noise": 0.3}
+    mixed = [("ours", each) for each in frames[:5]] + [("theirs", each) for each in made(other, 5)]
+    with pytest.raises(GazesmithError, match="seem to come from different cameras"):
+        fit_camera(mixed, {})
+
+
+def test_frames_inside_the_dataset_are_refused(tmp_path):
+    folder = save(tmp_path / "eyes", [np.zeros((32, 32), np.uint8)])
+    with pytest.raises(GazesmithError, match="must stay out of a dataset"):
+        package.dataset_like(folder, folder, 1)
+
+
+@given(st.lists(st.floats(0, 300), min_size=1), st.floats(0, 50))
+def test_a_span_is_in_order_and_within_its_limits(values, least_half):
+    low, high = span_of(values, least_half, (2, 250))
+    assert 2 <= low <= high <= 250
+
+
+@given(st.integers(1, 500), st.integers(1, 60))
+def test_frames_are_taken_once_and_from_all_over(count, most):
+    taken = evenly(range(count), most)
+    assert len(set(taken)) == min(count, most)
+    assert np.diff([-1, *taken, count]).max() <= count / len(taken) + 1
