@@ -1,7 +1,7 @@
 """From a few dozen frames to the config of the camera that took them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.look import luma
 from gazesmith.core.device import one_torch_thread
 from gazesmith.core.errors import GazesmithError
-from gazesmith.dataset.config import Config
+from gazesmith.dataset.config import Config, build_config
 from gazesmith.dataset.like.detail import fit_detail
 from gazesmith.dataset.like.draft import Draft, Table, rounded
 from gazesmith.dataset.like.lamps import fit_lamps
@@ -21,6 +21,7 @@ from gazesmith.dataset.like.samples import Named, Sample, find_samples
 from gazesmith.dataset.like.sides import as_one_side, find_right_eyes, find_roll_rad
 from gazesmith.dataset.like.tone import fit_tone
 from gazesmith.media.filters import Mask
+from gazesmith.media.pictures import Picture
 from gazesmith_eye.anatomy import Side
 from gazesmith_eye.errors import EyeError
 
@@ -35,7 +36,7 @@ _ANYONE = {
 }
 _ROOM, _ROOM_SHARE = 0.25, 0.06  # its level against the face's, and its least share of the view
 _SQUARE = 0.1  # the logarithm of a ratio of sides that makes no difference
-_AS_OVAL = 0.7
+_AS_OVAL = 0.7  # the least share of the rim's ovalness that the irises must have
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,7 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
     draft, samples = _sided(own, given)
     check_one_camera(samples)
     draft, seen = _framed(draft, given)
-    if draft.fitted.get("eyes") == "either":  # some samples are mirrored, and their borders too
-        seen = seen & seen[:, ::-1]
+    draft = draft.with_fitted(faces={"extent": _extent(draft, samples, seen)})
     samples = _unsquashed(draft, samples)
     try:
         draft = fit_placement(draft, samples, find_roll_rad(samples), part(progress, 0.25, 0.65))
@@ -76,20 +76,20 @@ def part(progress: Progress, start: float, stop: float) -> Progress:
 
 
 def _sided(own: Table, given: Sequence[Sample]) -> tuple[Draft, list[Sample]]:
-    """The samples as those of one eye."""
-    if own.get("eyes") in ("left", "right"):
-        return Draft(own, own["eyes"]), list(given)
+    """The samples as those of one eye. If they all are, the user may say which."""
     is_right = find_right_eyes(given) > 0
-    side: Side = "right" if is_right.mean() >= 0.5 else "left"
-    eyes = "either" if is_right.any() and not is_right.all() else side
-    return Draft(own, side, {"eyes": eyes}), as_one_side(given, is_right == (side == "right"))
+    if is_right.any() and not is_right.all():
+        return Draft(own, "right", {"eyes": "either"}), as_one_side(given, is_right)
+    side: Side = "right" if is_right.all() else "left"
+    said = build_config(own).eyes
+    side = "left" if said == "left" else "right" if said == "right" else side
+    return Draft(own, side, {"eyes": side}), list(given)
 
 
 def _framed(draft: Draft, samples: Sequence[Sample]) -> tuple[Draft, Mask]:
     """With the pictures' size, spectrum, borders and rim. The mask is what those leave in view."""
     size_px, is_colour = samples[0].size_px, samples[0].picture.ndim == 3
-    mean = np.mean([luma(each.picture) for each in samples], axis=0, dtype=np.float32)
-    mean = mean.round().astype(np.uint8)
+    mean = _mean_frame(samples)
     borders_px = find_borders(mean)
     rim = find_rim(mean, borders_px)
     draft = draft.with_fitted(
@@ -99,12 +99,25 @@ def _framed(draft: Draft, samples: Sequence[Sample]) -> tuple[Draft, Mask]:
         sensor={"borders_px": list(borders_px)},
     )
     if rim is not None:
+        # It is found where the logarithm of the level falls fastest, on the dark side of its edge.
+        rim = replace(rim, radii_px=(rim.radii_px[0] - rim.blur_px, rim.radii_px[1] - rim.blur_px))
         draft = draft.with_fitted(rim={key: rounded(value, 4) for key, value in vars(rim).items()})
     seen = seen_through(size_px, borders_px, rim)
-    # A dark stretch in a bright picture is the room, seen past the temple.
-    face = mean[seen & ~np.any([each.eye.labels for each in samples], axis=0)]
-    sees_past = rim is None and face.size and np.mean(face < _ROOM * np.median(face)) > _ROOM_SHARE
-    return draft.with_fitted(faces={"extent": "head" if sees_past else "boundless"}), seen
+    if draft.fitted["eyes"] == "either":  # some samples will be mirrored, and their borders too
+        seen = seen & seen[:, ::-1]
+    return draft, seen
+
+
+def _extent(draft: Draft, samples: Sequence[Sample], seen: Mask) -> str:
+    """A dark stretch in a bright picture is the room, seen past the temple."""
+    face = _mean_frame(samples)[seen & ~np.any([each.eye.labels for each in samples], axis=0)]
+    sees_past = face.size and np.mean(face < _ROOM * np.median(face)) > _ROOM_SHARE
+    return "head" if sees_past and draft.config.rim is None else "boundless"
+
+
+def _mean_frame(samples: Sequence[Sample]) -> Picture:
+    mean = np.mean([luma(each.picture) for each in samples], axis=0, dtype=np.float32)
+    return np.asarray(mean.round(), np.uint8)
 
 
 def _unsquashed(draft: Draft, samples: list[Sample]) -> list[Sample]:

@@ -44,7 +44,8 @@ _COMMENTS = {
     "sensor.shading": "the logarithm of uneven light: x, y, xx, xy, yy across the picture",
     "sensor.borders_px": "black strips: left, top, right, bottom",
     "rim.level": "outside it",
-    "faces.variety": "nothing in this section is fitted: the people are imaginary",
+    "faces.variety": "the people are imaginary: no trait of theirs is fitted",
+    "faces.extent": "head, if the camera sees past the temple",
 }
 
 

@@ -11,7 +11,15 @@ from scipy.optimize import approx_fprime, least_squares
 
 from gazesmith.capture.look import eye_levels, luma
 from gazesmith.capture.measurement import PUPIL, SCLERA
-from gazesmith.dataset.like.draft import Draft, beyond, deviation, rounded, span_of, trial_items
+from gazesmith.dataset.like.draft import (
+    Draft,
+    Table,
+    beyond,
+    deviation,
+    rounded,
+    span_of,
+    trial_items,
+)
 from gazesmith.dataset.like.samples import Sample
 from gazesmith.dataset.make import choose_renderer
 from gazesmith.dataset.renderers import Rendering, Tracer
@@ -82,21 +90,26 @@ def fit_tone(
     )
     state = _best_state(draft, trials, real)
     _, black, exposures = trials.recorded(state)
-    level = span_of(medians, 0.12 * np.median(medians), (2, 250))
-    # A few far brighter frames still stretch it, by half as many stops.
-    level[1] = rounded(np.sqrt(level[1] * np.clip(np.percentile(medians, 90), level[1], 250)))
-    half_black = min(max(1.3 * deviation(pupils), 4), black + 2, 0.5 * (level[0] - black) + 1)
-    sensor = {
+    sensor = _levels(medians, pupils, black) | {
         "exposure": span_of(exposures, 0, (0.02, 20)),
         "gamma": rounded((state[_GAMMA] * np.array([0.88, 1.12])).clip(0.5, 3)),
-        "vignette": rounded((1 - (1 - state[_VIGNETTE]) * np.array([1.2, 0.8])).clip(0), 2),
-        "shading": (state[_SHADING] * (draft.nasal, 1, 1, draft.nasal, 1)).round(2).tolist(),
+        "vignette": rounded((1 - (1 - state[_VIGNETTE]) * np.array([1.2, 0.8])).clip(0, 0.99), 2),
+        "shading": rounded((state[_SHADING] * (draft.nasal, 1, 1, draft.nasal, 1)).round(2)),
         "shading_scatter": rounded(scatter, 2),
-        "black_level": (black + abs(half_black) * np.array([-1, 1])).clip(0, 128).round().tolist(),
     }
-    return draft.with_fitted(
-        sensor=sensor | ({} if draft.gives("sensor", "exposure") else {"level": level})
-    )
+    if draft.gives("sensor", "exposure"):
+        del sensor["level"]
+    return draft.with_fitted(sensor=sensor)
+
+
+def _levels(medians: Array, pupils: Array, black: float) -> Table:
+    """The spans of the median level and of black."""
+    low, high = span_of(medians, 0.12 * np.median(medians), (2, 250))
+    # A few far brighter frames still stretch it, by half as many stops.
+    high = rounded(np.sqrt(high * np.clip(np.percentile(medians, 90), high, 250)))
+    half = min(max(1.3 * deviation(pupils), 4), black + 2, abs(low - black) / 2 + 1)
+    blacks = np.clip([black - half, black + half], 0, 128).round()
+    return {"level": [low, high], "black_level": blacks.tolist()}
 
 
 def _render_trials(
@@ -114,7 +127,7 @@ def _render_trials(
 
 
 def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
-    cells = resize(trials.seen.astype(np.float32), (_CELLS, _CELLS))
+    cell_weight = 4 / _CELLS / np.sqrt(trials.seen.mean())  # the grid counts as 16 levels
     usual = np.array([_USUAL_GAMMA, 0.3, 0, 0, 0, 0, 0])
     doubts, sensor = _DOUBTS.copy(), draft.config.sensor
     for place, key in ((_GAMMA, "gamma"), (_VIGNETTE, "vignette")):
@@ -123,12 +136,9 @@ def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
 
     def summary(pictures: Array) -> Array:
         """Where they are bright on average, and how far their levels spread."""
-        pictures = (
-            pictures / np.sqrt(np.median(pictures[:, trials.seen], axis=1) + 8)[:, None, None]
-        )
-        grid = resize(pictures.mean(axis=0) * trials.seen, (_CELLS, _CELLS)) / np.sqrt(
-            cells.sum() / 16
-        )
+        medians = np.median(pictures[:, trials.seen], axis=1)
+        pictures = pictures / np.sqrt(medians + 8)[:, None, None]  # or bright frames would rule
+        grid = cell_weight * resize(pictures.mean(axis=0) * trials.seen, (_CELLS, _CELLS))
         spread = np.percentile(pictures[:, trials.seen], _PERCENTILES, axis=1).mean(axis=1)
         return np.r_[grid.ravel(), spread] / (_LEEWAY * np.sqrt(np.median(trials.levels) + 8))
 
@@ -157,7 +167,7 @@ def _scatter(real: Array, lights: Array, seen: Mask) -> float:
     return float(np.clip(beyond(real_sd, made_sd), _LEAST_SCATTER, _MOST_SCATTER))
 
 
-def _white_carded(renderings: Sequence[Rendering], scleras: Array) -> dict[str, object]:
+def _white_carded(renderings: Sequence[Rendering], scleras: Array) -> Table:
     """How dark a face is in colour is its owner's, so only the sclera is metered."""
     exposures = (scleras.clip(8) / 255) ** _COLOUR_GAMMA / _usual_light(renderings, SCLERA, 75)
     return {"exposure": span_of(exposures, 0.15 * np.median(exposures), (0.02, 20))}
