@@ -23,10 +23,9 @@ MIN_EYES_APART_PX = 20
 TILE_PX = 800  # in which the detector still finds a face that small
 PORTRAIT_PX = 128
 SURE, DOUBTFUL = 0.9, 0.5  # to take up a face, and to drop one
-CHANGED = 0.16  # of `unlikeness`, from the last moments: a cut, or something in front
+CHANGED = 0.11  # of `unlikeness`, from the last moments: a cut, or something in front
 MEMORY_S = 0.3
-# Forehead, temples, cheeks and chin. Hair and clothes lie beyond them.
-_OUTLINE = [10, 109, 338, 103, 332, 162, 389, 152, 176, 400]
+_NOSE = 5
 
 
 @dataclass(eq=False)
@@ -94,7 +93,7 @@ def follow(
         wait_s = EAGER_SEARCH_S if now_s - lost_s < EAGER_FOR_S or not kept else SEARCH_S
         if abs(now_s - searched_s) >= wait_s - 1e-3:
             # A phone that lay flat as it began may have saved its picture on its side.
-            turns = (0,) if trails else (0, 1 + searches % 3)
+            turns = (0,) if trails or searches % 5 else (0, 1, 2, 3)
             for seen in _search(picture, turns, [each.window for each in kept.values()], networks):
                 portrait = seen.window.cut(picture, PORTRAIT_PX)
                 trails.append(
@@ -121,9 +120,9 @@ def follow(
 
 
 def unlikeness(colours: Array, others: Array) -> float:
-    """About the share by which two faces' colours differ. Exposure counts for little."""
+    """About the share by which two faces' colours differ. Exposure counts for less."""
     difference = colours - others
-    return float(np.abs(difference - 0.8 * difference.mean()).mean())
+    return float(np.median(np.abs(difference - 0.75 * np.median(difference)).mean(axis=1)))
 
 
 def _read_ahead(video: Video) -> Iterator[Frame]:
@@ -202,11 +201,11 @@ def _look(picture: Picture, window: Window, needed: float, networks: Networks) -
 
 
 def _colours(picture: Picture, mesh: Array, window: Window) -> Array:
-    """Log colours at places on the face and just around it, which move with the head."""
+    """Log colours at places on the face, which move with the head."""
     size_px = 48
     blurred = cv2.GaussianBlur(window.cut(picture, size_px).astype(np.float32), (0, 0), 1.0)
-    beyond = window.centre + 1.25 * (mesh[_OUTLINE, :2] - window.centre)
-    places = size_px * window.shares(np.vstack([mesh[::8, :2], beyond])) - 0.5
+    inner = 0.8 * mesh[::5, :2] + 0.2 * mesh[_NOSE, :2]  # clear of the background, when turned
+    places = size_px * window.shares(inner) - 0.5
     colours = cv2.remap(
         blurred, places[None].astype(np.float32), np.empty(0), cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE,

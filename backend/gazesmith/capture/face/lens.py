@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from gazesmith.core.errors import GazesmithError
-from gazesmith.gaze.track import Array, Indices, Mask
+from gazesmith.gaze.track import Array, Indices, Mask, samples_in
 
 DOUBT_DEG = np.array([3.5, 7.0])  # of a line of sight that takes the usual iris for this person's
 FARTHEST = 2.5  # doubts from the lens, at which a look may still be into it
@@ -29,7 +29,7 @@ def likeliest_look(sight_deg: Array, usable: Mask, time_s: Array) -> tuple[Indic
     """The frames of the look that is held longest and is nearest the lens, if any, and a note."""
     possible = usable & (np.linalg.norm(sight_deg / DOUBT_DEG, axis=1) < FARTHEST)
     cure = "If that is wrong, name the moment with --lens SECONDS."
-    if not possible.any() or np.ptp(time_s[possible]) < min(AROUND_S, np.ptp(time_s)):
+    if possible.sum() <= min(samples_in(AROUND_S, time_s), len(time_s) // 4):
         return np.empty(0, int), (
             "No look into the lens was found, so the gaze may be off by some 5° throughout. "
             "If there is one, name its moment with --lens SECONDS."

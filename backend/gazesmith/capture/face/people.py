@@ -3,16 +3,21 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from gazesmith.capture.face.follow import Trail, unlikeness
-from gazesmith.gaze.track import Array
+from gazesmith.capture.face.sighting import SIGHTING, Sightings
+from gazesmith.gaze.track import Array, Indices, Mask, interpolate, samples_in
 from gazesmith.media.pictures import Picture
 
-ALIKE = 0.13  # of `unlikeness`, up to which a trail may be someone's
+ALIKE = 0.11  # of `unlikeness`, up to which a trail may be someone's
 CLEARLY = 0.03  # by which the likeliest must beat the next
 SOON_S = 1.5  # for so long, a lost face is expected to keep its course
 PER_WINDOW = 0.1  # of unlikeness, for a face that turns up a window's width off its course
 MIN_SEEN_S = 0.5
+TOUCHING = 2.2  # between two faces, in distances between the eyes
+MUCH_SMALLER = 0.6
+PARTING_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,12 @@ class Face:
     seen_s: float
     portrait: Picture = field(repr=False)
     trails: list[Trail] = field(repr=False)
+
+    def sightings(self) -> tuple[Indices, Sightings]:
+        """The frames that show it, and what they show."""
+        frames = [np.arange(trail.first, trail.last + 1) for trail in self.trails]
+        seen = [np.frombuffer(trail.sightings, SIGHTING) for trail in self.trails]
+        return np.concatenate(frames), np.concatenate(seen)
 
     def __str__(self) -> str:
         across = ("on the left", "in the middle", "on the right")[_third(self.place[0])]
@@ -45,6 +56,30 @@ def faces_of(trails: list[Trail], time_s: Array, size_px: Array) -> list[Face]:
             portrait = max(own, key=lambda trail: trail.count).portrait
             faces.append(Face(len(faces) + 1, (x, y), first_s, last_s, seen_s, portrait, own))
     return faces
+
+
+def is_clear(face: Face, others: list[Face], time_s: Array) -> Mask:
+    """Of its sightings, those that no other face overlaps. There the mesh is drawn to both."""
+    frames, seen = face.sightings()
+    clear = np.ones(len(frames), bool)
+    for other in others:
+        its_frames, its_seen = other.sightings()
+        its_s = time_s[its_frames]
+        after = np.searchsorted(its_frames, frames).clip(max=len(its_frames) - 1)
+        gap_s = its_s[after] - its_s[np.searchsorted(its_frames, frames, "right") - 1]
+        is_there = (frames >= its_frames[0]) & (frames <= its_frames[-1]) & (gap_s < SOON_S)
+        eyes = (
+            seen["socket"][..., :2],
+            interpolate(time_s[frames], its_s, its_seen["socket"][..., :2]),
+        )
+        own_px, its_px = (np.linalg.norm(each[:, 0] - each[:, 1], axis=1) for each in eyes)
+        apart_px = np.linalg.norm((eyes[0] - eyes[1]).mean(axis=1), axis=1)
+        touches = apart_px < TOUCHING * (own_px + its_px) / 2
+        # Two that are never seen together are one after the other, as in a cut.
+        meet = np.isin(frames, its_frames).any()
+        clear &= ~(meet & is_there & touches & (its_px > MUCH_SMALLER * own_px))
+    clear = minimum_filter1d(clear, 2 * samples_in(PARTING_S, time_s) + 1)
+    return clear if clear.any() else ~clear
 
 
 def _joined(trails: list[Trail], time_s: Array) -> list[list[Trail]]:

@@ -8,8 +8,8 @@ import numpy as np
 from gazesmith.capture.face.follow import MIN_EYES_APART_PX, follow
 from gazesmith.capture.face.motion import Motion, motion_of
 from gazesmith.capture.face.networks import Networks
-from gazesmith.capture.face.people import Face, faces_of
-from gazesmith.capture.face.sighting import SIGHTING, Sightings
+from gazesmith.capture.face.people import Face, faces_of, is_clear
+from gazesmith.capture.face.sighting import Sightings
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.signals import EYES, FACE_VIDEO, HEAD, Signals, assemble
 from gazesmith.gaze.track import Array, GazeTrack, Indices, runs
@@ -46,9 +46,10 @@ class Footage:
         `face` is the number of one of `faces`, and is needed if there are several. `lens_s` is a
         moment when the person looks into the lens. `mirrored` is for a mirror image.
         """
-        trails = self._picked(face).trails
-        frames = np.concatenate([np.arange(trail.first, trail.last + 1) for trail in trails])
-        seen = np.concatenate([np.frombuffer(trail.sightings, SIGHTING) for trail in trails])
+        picked = self._picked(face)
+        clear = is_clear(picked, [each for each in self.faces if each is not picked], self.time_s)
+        frames, seen = picked.sightings()
+        frames, seen = frames[clear], seen[clear]
         motion = motion_of(seen, self.time_s[frames], self.size_px, lens_s)
         signals = Signals(FACE_VIDEO, self.time_s.copy())
         for name, values in _columns(motion, mirrored).items():
