@@ -13,6 +13,7 @@ from gazesmith_eye.anatomy import Side
 
 Table = dict[str, Any]
 NO_SLIPPAGE = Slippage(*[(0.0, 0.0, 0.0)] * 4)  # type: ignore[arg-type]
+_DEVICE = "preset", "spectrum", "renderer", "camera", "left_camera", "lights", "sensor", "rim"
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ class Draft:
 
     @property
     def config(self) -> Config:
-        fitted = dict(self.fitted)
-        if "sequences" in self.own:
-            fitted.pop("stills", None)
-        return build_config(overlay(fitted, self.own))
+        return build_config(overlay(self.fitted, self.own))
 
     def trial(self, people: int, zoom: float = 1.0) -> Config:
-        """Bare, open eyes, each in a session of its own. The user's seed does not change them."""
-        config = self.config
+        """Open eyes, each in a session of its own. They stand for the samples, so of the user's
+        settings they have only those of the device.
+        """
+        device = {key: value for key, value in self.own.items() if key in _DEVICE}
+        config = replace(self, own=device).config
         lens, own = config.camera, config.intrinsics(self.side)
         width, height = (max(round(zoom * side), 16) for side in lens.size_px)
         scale = np.divide((width, height), lens.size_px)
@@ -60,8 +61,8 @@ class Draft:
         )
         stills = replace(config.stills, per_session=1, blinking=0)
         return replace(
-            config, seed=0, people=people, eyes=self.side, sequences=None, stills=stills,
-            camera=lens, left_camera=None, wear=Wear(),
+            config, people=people, eyes=self.side, stills=stills, camera=lens, left_camera=None,
+            wear=Wear(),
         )  # fmt: skip
 
 

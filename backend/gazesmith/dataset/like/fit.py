@@ -31,8 +31,7 @@ Progress = Callable[[float], None]
 _ANYONE = {
     "faces": {"variety": "wide", "iris_tone": [0.5, 1.3], "sclera_tone": [0.6, 1.1]},
     "gaze": {"droop": [0, 0.3]},
-    "stills": {"per_session": 16},
-    "wear": {"mascara": 0.25, "liner": 0.15},
+    "wear": {"mascara": 0.25},
 }
 _ROOM, _ROOM_SHARE = 0.25, 0.06  # its level against the face's, and its least share of the view
 _SQUARE = 0.1  # the logarithm of a ratio of sides that makes no difference

@@ -37,7 +37,7 @@ _LEAST_SCATTER, _MOST_SCATTER = 0.08, 0.3
 _U, _V = np.meshgrid(2 * centres(_SIDE_PX) - 1, 2 * centres(_SIDE_PX) - 1)
 _SHAPES = np.array([_U, _V, _U * _U, _U * _V, _V * _V])  # of `sensor.shading`
 _GAMMA, _VIGNETTE, _SHADING = 0, 1, slice(2, None)
-_DOUBTS = np.array([0.25, 2, 2, 2, 0.7, 0.7, 0.7])  # so light that falls evenly is a vignette
+_DOUBTS = np.array([0.2, 0.6, 2, 2, 0.7, 0.7, 0.7])  # so light that falls evenly is a vignette
 _LEEWAY = 0.04  # of the middle level
 
 
@@ -147,7 +147,7 @@ def _best_state(draft: Draft, trials: _Trials, real: Array) -> Array:
     def misses(state: Array) -> Array:
         return np.r_[summary(trials.recorded(state)[0]) - wanted, (state - usual) / doubts]
 
-    bounds = [0.5, 0, *[-5] * 5], [3, 0.99, *[5] * 5]
+    bounds = [0.5, 0, *[-5] * 5], [3, 0.9, *[5] * 5]
     nudge = 0.01  # wide enough that medians and single precision do not tell
 
     def slopes(state: Array) -> Array:
