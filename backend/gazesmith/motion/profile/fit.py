@@ -28,7 +28,7 @@ from gazesmith.motion.profile.habits import (
     shown_habits,
 )
 from gazesmith.motion.profile.head import measure_head_share
-from gazesmith.motion.profile.store import KEPT_SAMPLES, LEARNABLE, Profile
+from gazesmith.motion.profile.store import KEPT_SAMPLES, LEARNABLE, Profile, load_persona
 
 LEAST_USABLE_S, MOST_USED_S = 15.0, 600.0
 LOWEST_RATE_HZ, LOWEST_VIDEO_HZ = 24.0, 15.0  # a phone slows down in poor light
@@ -253,10 +253,21 @@ def _with_identity(profile: Profile, kept_deg_s: Array, device: str) -> Profile:
     models = load_models(device)
     if "identity" not in profile.learnt:
         kept_deg_s, borrowed = kept_deg_s[:0], nearest_personas(profile.habits)
+        if "speed_ratio" in profile.learnt:
+            borrowed = _as_fast_as(profile.habits.speed_ratio, borrowed)
         profile = replace(profile, velocity_deg_s=kept_deg_s, borrowed=borrowed)
     embedding, _, signature = condition_of(models, profile)
     profile = replace(profile, embedding=embedding, embedder=models.made_by["embedder"])
     return replace(profile, signature=signature, velocity_deg_s=kept_deg_s)
+
+
+def _as_fast_as(speed_ratio: float, shares: dict[str, float]) -> dict[str, float]:
+    """Personas' shares, tilted to the slow or the fast ones until their mean has this speed."""
+    ratios = np.array([load_persona(name).habits.speed_ratio for name in shares])
+    tilted = np.array([*shares.values()]) * ratios ** np.linspace(-40, 40, 801)[:, None]
+    tilted /= tilted.sum(axis=1, keepdims=True)
+    nearest = tilted[np.abs(tilted @ ratios - speed_ratio).argmin()]
+    return dict(zip(shares, nearest.tolist(), strict=True))
 
 
 def _describe(
