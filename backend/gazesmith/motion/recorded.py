@@ -146,7 +146,8 @@ def _closure(track: GazeTrack, gaze_deg: Array) -> Array | None:
     time_s, columns = track.time_s, track.columns
     lids = [columns.get(f"{side}blink", columns.get("blink")) for side in EYES]
     measured = [each for each in lids if each is not None and np.isfinite(each).any()]
-    if not any(np.nanmax(each) > np.nanmin(each) for each in measured):
+    is_stare = track.source == FACE_VIDEO and measured  # a camera does see lids that stay open
+    if not (is_stare or any(np.nanmax(each) > np.nanmin(each) for each in measured)):
         return None
     left, right = measured[0], measured[-1]
     closure = np.column_stack([np.where(np.isnan(left), right, left), right])
