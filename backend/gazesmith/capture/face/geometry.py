@@ -15,12 +15,13 @@ from gazesmith.gaze.angles import head_rotation, to_angles
 from gazesmith.gaze.track import Array
 
 FOCAL_LENGTH = 1.0  # in the picture's long sides: 53° across, a little narrower than a phone's
-PITCH_GAIN = 1.12  # the mesh makes too little of a nod
+NEAREST_MM = 500.0  # a face that seems nearer was more likely cropped, or filmed with a long lens
+HEAD_GAIN = np.array([0.95, 1.12, 1.0])  # the mesh makes too much of a turn, too little of a nod
 ORBIT_SHARE = 0.3  # an iris is placed against this mix of its orbit and its inner corner
 # How far it then moves for a turn of one radian, across and up, and how deep its pivot lies. These
 # are not an eyeball's sizes, since the landmarks around an eye follow its iris a little.
 RADIUS_MM = np.array([11.0, 9.0])
-DEPTH_MM = np.array([6.5, 6.0])
+DEPTH_MM = np.array([6.8, 6.0])
 IRIS_AT_REST_MM = np.array([[-6.3, 3.0], [6.3, 3.0]])  # of each eye, right and up from that mix
 
 _FROM_PICTURE = np.array([[-1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
@@ -61,9 +62,7 @@ def geometry_of(seen: Sightings, time_s: Array, size_px: Array) -> Geometry:
     # A picture that was saved on its side is stood upright.
     quarters = np.round(head.mean().as_euler("YZX", degrees=True)[0] / 90)
     upright = Rotation.from_euler("Y", -90 * quarters, degrees=True)
-    head = head_rotation(
-        steadied(head_angles_deg(upright * head) * (1, PITCH_GAIN, 1), time_s, 0.08, 1.5)
-    )
+    head = head_rotation(steadied(head_angles_deg(upright * head) * HEAD_GAIN, time_s, 0.08, 1.5))
 
     def facing(pixels: Array) -> Array:
         return -pixels @ upright.as_matrix()[::2, ::2].T
@@ -72,7 +71,7 @@ def geometry_of(seen: Sightings, time_s: Array, size_px: Array) -> Geometry:
     size = np.linalg.norm(lengths[..., 0], axis=1)
     apart = np.median(np.linalg.norm(socket[:, 0] - socket[:, 1], axis=1) / size)
     px_per_mm = np.exp(steadied(np.log(size * apart / EYES_APART_MM)[:, None], time_s, 0.15, 0.02))
-    focal_px = FOCAL_LENGTH * size_px.max()
+    focal_px = max(FOCAL_LENGTH * size_px.max(), NEAREST_MM * np.median(px_per_mm))
     off_deg = np.degrees(np.arctan(-facing(socket[..., :2].mean(axis=1) - size_px / 2) / focal_px))
 
     def mm(end: Array, start: Array) -> Array:
