@@ -82,6 +82,24 @@ def test_pursuit_is_followed_and_listed():
     assert sum(each.duration_s for each in of_kind(made, "pursuit")) > 5
 
 
+def test_uneven_pursuit_is_not_taken_for_noise():
+    time_s = np.arange(4000) / 1000
+    x_deg = 8 * time_s + 0.15 * np.sin(2 * np.pi * 5 * time_s)
+    true = GazeTrack(time_s, np.column_stack([x_deg, np.roll(x_deg - 8 * time_s, 50)]))
+    made = enrich(tracked(true, 60, 0.015))
+    assert np.median(np.hypot(*(made.gaze_deg - true.gaze_deg[: len(made.time_s)]).T)) < 0.04
+
+
+def test_a_trackers_glitches_are_no_faster_than_an_eye_and_no_fixations(true):
+    track = tracked(true, 100, 0.05)
+    gaze_deg = track.gaze_deg.copy()
+    for count, start in enumerate(range(100, 1400, 100)):
+        gaze_deg[start : start + 2 + count % 3] += 3 + 2 * count
+    made = enrich(GazeTrack(track.time_s, gaze_deg), events=True)
+    assert speed_deg_s(made.gaze_deg).max() < 1100
+    assert max(each.peak_speed_deg_s for each in of_kind(made, "fixation")) < 130
+
+
 def test_a_keyed_curves_events_are_not_called_measured():
     made = enrich(keyed([(0, 0, 0), (1, 0, 0), (1.1, 9, 0), (3, 9, 0)], 60), events=True)
     (shift,) = [each for each in of_kind(made, "saccade") if each.origin == "derived"]

@@ -14,6 +14,7 @@ LEAST_RIPPLE_DEG = 0.011  # and twice that among angles with only two decimals
 BUSY_RIPPLE_DEG, FASTEST_KEYS_HZ = 0.2, 65.0
 GAP_S = 0.15
 FILTER_S = 0.03  # a tracker's own smoothing hides its noise from samples that are nearer than this
+JITTER_S = 0.016  # over which an eye's own path, between saccades, is a parabola
 NOISE_REACH = 2.5  # deviations, beyond which a bend is the eye's
 KEPT_SPREAD = 0.955  # of normal noise, within that reach
 
@@ -46,10 +47,18 @@ class Samples:
         return np.maximum(*self._noises_deg)
 
     @cached_property
+    def jitter_deg(self) -> Array:
+        """The part of the noise that cannot be the eye's. Uneven pursuit and drift add nothing."""
+        path, n = self.gaze_deg, self._lag(JITTER_S)
+        jerks_deg = path[3 * n :] - 3 * path[2 * n : -n] + 3 * path[n : -2 * n] - path[: -3 * n]
+        return np.minimum([_spread(axis) / np.sqrt(20) for axis in jerks_deg.T], self.noise_deg)
+
+    @cached_property
     def alike(self) -> float:
         """How many samples in a row share their noise, and so count as one."""
         near_deg, far_deg = self._noises_deg
-        return float(np.clip((far_deg.sum() / (near_deg.sum() + 1e-9)) ** 2, 1, self._lag))
+        ratio = far_deg.sum() / (near_deg.sum() + 1e-9)
+        return float(np.clip(ratio**2, 1, self._lag(FILTER_S)))
 
     @cached_property
     def turns_back(self) -> float:
@@ -57,15 +66,14 @@ class Samples:
         steps_deg = np.diff(self.gaze_deg, axis=0)
         return float((steps_deg[1:] * steps_deg[:-1] < 0).mean(axis=0).max())
 
-    @property
-    def _lag(self) -> int:
-        return int(np.clip(round(FILTER_S / self.step_s), 1, len(self.time_s) // 4))
+    def _lag(self, span_s: float) -> int:
+        return int(np.clip(round(span_s / self.step_s), 1, len(self.time_s) // 4))
 
     @cached_property
     def _noises_deg(self) -> Array:
         """Among neighbours, and among samples that are further apart than a filter reaches."""
-        path = self.gaze_deg
-        bends = (path[2 * n :] - 2 * path[n:-n] + path[: -2 * n] for n in (1, self._lag))
+        path, lags = self.gaze_deg, (1, self._lag(FILTER_S))
+        bends = (path[2 * n :] - 2 * path[n:-n] + path[: -2 * n] for n in lags)
         return np.array([[_spread(axis) for axis in each.T] for each in bends]) / np.sqrt(6)
 
     def of(self, values: Array) -> Array:

@@ -12,9 +12,11 @@ from gazesmith.motion.perform import Performance
 from gazesmith.motion.plan.manner import between, within
 from gazesmith.motion.plan.saccades import Plan
 
-STILL, BLINK, LOST = -1, -2, -3  # any other label is the number of one of the plan's saccades
+# Any other label is the number of one of the plan's saccades, or the next for any that it lacks.
+STILL, BLINK, LOST = -1, -2, -3
 SHUT = 0.5
 MOVING_DEG_S = 30.0  # or half of a small saccade's peak
+UNPLANNED_DEG_S = 100.0  # a recording may draw the eye along where no saccade was planned
 EARLY_S, WOBBLE_S = 0.012, 0.035  # how far a saccade may reach beyond its typical duration
 PURSUING_DEG_S, PURSUED_DEG = 2.5, 0.25
 
@@ -63,6 +65,12 @@ def _saccade_labels(plan: Plan, time_s: Array, sight_deg: Array) -> Indices:
         start, stop = windows[saccade]
         fast = start + runs(speed[start:stop] >= min(MOVING_DEG_S, speed[start:stop].max() / 2))
         labels[max(fast[0, 0] - 1, 0) : fast[-1, 1]] = saccade
+
+    moves = runs(speed[:-1] >= MOVING_DEG_S)
+    unplanned = np.flatnonzero((speed[:-1] > UNPLANNED_DEG_S) & (labels == STILL))
+    for start, stop in moves[np.unique(np.searchsorted(moves[:, 1], unplanned, side="right"))]:
+        move = labels[start:stop]  # which joins any saccade that it runs into
+        move[move == STILL] = len(middle_s) if move.max() == STILL else move.max()
     return labels
 
 
@@ -70,7 +78,8 @@ def _origins(plan: Plan, labels: Indices, at_s: Array) -> NDArray[np.str_]:
     """What a curve asks for is derived from it, unless a tracker saw it happen."""
     is_asked = within(at_s, between(plan.darts_s))
     is_saccade = labels >= 0
-    is_asked[is_saccade] = np.isin(plan.saccade_time_s, plan.shift_time_s)[labels[is_saccade]]
+    is_shift = np.append(np.isin(plan.saccade_time_s, plan.shift_time_s), True)
+    is_asked[is_saccade] = is_shift[labels[is_saccade]]
     is_seen = plan.samples.saw(at_s) if plan.samples else False
     return np.select([is_asked & is_seen, is_asked], ["measured", "derived"], "invented")
 

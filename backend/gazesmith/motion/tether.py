@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solveh_banded
-from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter, uniform_filter1d
 
 from gazesmith.gaze.holds import smoothed
 from gazesmith.gaze.saccades import MICROSACCADE_DEG, typical_duration_s
@@ -40,13 +40,16 @@ ACROSS = 0.8  # of the error along a saccade
 STAGES = np.array([(-0.6, 0, 0), (0, 0, 1), (0.5, 0, 1), (0.5, 0.03, 0.4), (0.5, 0.08, 0)])
 
 DART_S = (0.2, 0.3)  # before and after, since a dart may join a measured saccade
-SURPRISE = 5.0  # deviations
-SPIKE_DEG = 1.0
-ROUNDING = 3.0  # samples
-SLICES = 4  # of each stage
-KINDS_DEG = (2.5, 6.0)
+SURPRISE = 5.0  # deviations, beyond which a miss is a spike or a move that the plan lacks
+SPIKE_DEG = 1.0  # the least
+ROUNDING = 3.0  # samples, over which the drift's corners are smoothed
+FASTEST_DEG_S = 1000.0  # no eye is faster
+GLITCH = 41  # samples, on either side of a faster move
+
+SLICES = 4  # of each stage, in which saccades are compared
+KINDS_DEG = (2.5, 6.0)  # between small, middling and large ones
 ANOTHER_PERSON = (0.13, 0.2)  # of `_unlikeness`: one's own profile is below, and another's above
-DOUBT = 8.0  # added to its sum
+DOUBT = 8.0  # added to its sum, so that a few saccades pass for another person's
 
 
 @dataclass(frozen=True)
@@ -68,23 +71,44 @@ def tether(
     at_s = samples.time_s[on_line]
     if len(at_s) < 2:
         return 0 * sight_deg, 0 * sight_deg
-    noise_deg = float(np.sqrt(np.mean(samples.noise_deg**2)))
-    closeness = float(
-        np.interp(1 / np.median(np.diff(intent.time_s)), *CLOSENESS_BY_HZ)
-        * np.interp(noise_deg, *CLOSENESS_BY_NOISE_DEG)
-        * (signal == "tracker")
-    )
+    closeness = _closeness(intent, samples) if signal == "tracker" else 0.0
     miss_deg = samples.of(intent.gaze_deg - interpolate(intent.time_s, plan.time_s, sight_deg))
     rows = np.round((at_s - plan.time_s[0]) * RATE_HZ).astype(np.int64)
-    least_deg = LOOSE_DEG * (CLOSE_DEG / LOOSE_DEG) ** closeness
-    misses = _Misses(at_s, rows, miss_deg[on_line], max(noise_deg, least_deg) ** 2)
+    misses = _Misses(at_s, rows, miss_deg[on_line], _noise_deg(samples, closeness) ** 2)
     sight, shape = sight_deg @ (1, 1j), _shape_error_deg(plan)
     drift_deg, is_spike = _drifted(plan, misses, sight, shape, closeness)
     left = (misses.miss_deg - drift_deg[rows]) @ (1, 1j) * ~is_spike
     if closeness and not intent.own_manner:
         closeness *= float(np.interp(_unlikeness(plan, at_s, left), ANOTHER_PERSON, (1, 0)))
     quick = closeness * _reshaped(misses, left, sight, shape) if closeness else 0 * sight
-    return np.column_stack([quick.real, quick.imag]), drift_deg
+    return _without_glitches(sight_deg, np.column_stack([quick.real, quick.imag]), drift_deg)
+
+
+def _closeness(intent: Intent, samples: Samples) -> float:
+    """From 0, which keeps only the fixations' places, to 1, which stays with every sample."""
+    by_rate = np.interp(1 / np.median(np.diff(intent.time_s)), *CLOSENESS_BY_HZ)
+    return float(by_rate * np.interp(_rms(samples.noise_deg), *CLOSENESS_BY_NOISE_DEG))
+
+
+def _noise_deg(samples: Samples, closeness: float) -> float:
+    """What is not followed. Close up, whatever may be the eye's own is taken to be."""
+    noise_deg = np.interp(closeness, (0, 1), (_rms(samples.noise_deg), _rms(samples.jitter_deg)))
+    return float(max(noise_deg, LOOSE_DEG * (CLOSE_DEG / LOOSE_DEG) ** closeness))
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _without_glitches(sight_deg: Array, quick_deg: Array, drift_deg: Array) -> tuple[Array, Array]:
+    """Where the samples ask for more speed than an eye has, they are followed only roughly."""
+    steps_deg = np.diff(sight_deg + quick_deg + drift_deg, axis=0)
+    too_fast = np.append(np.hypot(*steps_deg.T) > FASTEST_DEG_S / RATE_HZ, False)
+    if not too_fast.any():
+        return quick_deg, drift_deg
+    doubt = uniform_filter1d(maximum_filter1d(too_fast, 2 * GLITCH).astype(float), GLITCH)[:, None]
+    rough_deg = uniform_filter1d(drift_deg, 2 * GLITCH, axis=0)
+    return (1 - doubt) * quick_deg, drift_deg + doubt * (rough_deg - drift_deg)
 
 
 def _stages_s(plan: Plan) -> Array:
@@ -148,7 +172,6 @@ def _unlikeness(plan: Plan, at_s: Array, miss: Points) -> float:
     sums = np.hypot(np.bincount(kind, share.real), np.bincount(kind, share.imag))
     sizes = np.bincount(kind)
     products = (sums**2 - np.bincount(kind, np.abs(share) ** 2)) / sizes.clip(min=1)
-    # A few saccades show nothing, and then the profile is taken for another's.
     return float((products.sum() + DOUBT) / max((sizes - 1).clip(min=0).sum(), 1))
 
 
