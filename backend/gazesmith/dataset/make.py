@@ -111,7 +111,7 @@ def make_shard(config: Config, renderer: Renderer, indices: range) -> Shard:
     for item, picture, mask in make_items(config, renderer, indices):
         stop_if_abandoned()
         row = describe(config, item, mask)
-        shard.files[row["file_name"]] = encode_png(picture)
+        shard.files[row["file_name"]] = encode_png(picture, noisy=True)
         shard.files[row["mask_file_name"]] = encode_png(mask)
         shard.rows.append(json.dumps(row, separators=(",", ":")) + "\n")
         shard.events.append(_events(config, item))
