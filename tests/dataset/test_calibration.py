@@ -1,5 +1,6 @@
 """Calibration files, as OpenCV, ROS and Pupil Labs write them."""
 
+import gzip
 import json
 import pickle
 import re
@@ -37,9 +38,9 @@ distortion_coefficients:
 """
 
 
-def store(path, coefficients, **more):
+def store(path, coefficients, flags=0, **more):
     """As OpenCV's calibration sample does."""
-    storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
+    storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE | flags)
     storage.write("calibration_time", "Tue Mar  4 10:01:02 2025")
     storage.writeComment("flags: +fix_aspectRatio")
     entries = {"image_width": 400, "image_height": 300, "camera_matrix": MATRIX, **more}
@@ -58,13 +59,24 @@ def assert_is_the_camera(lens, count, model="pinhole"):
     assert (lens.distortion, lens.model) == (tuple(COEFFICIENTS[:count]), model)
 
 
-@pytest.mark.parametrize("suffix", [".yml", ".xml", ".json"])
+@pytest.mark.parametrize("suffix", [".yml", ".xml", ".json", ".yml.gz", ".xml.gz"])
 def test_opencvs_own_files(tmp_path, suffix):
     path = tmp_path / f"eye{suffix}"
     for count in (4, 5, 8, 12, 14):
         assert_is_the_camera(load_config(None, store(path, COEFFICIENTS[:count])).camera, count)
     store(path, COEFFICIENTS[:4], fisheye_model=1)
     assert_is_the_camera(load_config(None, path).camera, 4, "fisheye")
+    store(path, COEFFICIENTS, cv2.FILE_STORAGE_BASE64)
+    assert_is_the_camera(load_config(None, path).camera, 14)
+
+
+def test_a_gzipped_file_that_is_cut_short_or_vast_is_refused(tmp_path):
+    path = store(tmp_path / "eye.yml.gz", COEFFICIENTS)
+    cases = {"cut short": path.read_bytes()[:-20], "too much": gzip.compress(bytes(1 << 22))}
+    for cause, content in cases.items():
+        path.write_bytes(content)
+        with pytest.raises(GazesmithError, match=cause):
+            load_config(None, path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -15,6 +15,7 @@ from gazesmith.dataset.calibration_files import (
     INVISIBLE_SCENE_PX,
     NEON_SCENE_PX,
     Table,
+    from_base64,
     plain_keys,
     read_table,
 )
@@ -201,7 +202,8 @@ def _numbers(table: Table, keys: tuple[str, ...], what: str) -> list[float] | No
     parts = plain_keys(entry) if isinstance(entry, dict) else {"data": entry}
     if "data" not in parts:
         raise GazesmithError(f"Its {what} has no data. Save the calibration again.")
-    numbers = [_number(value, what) for value in _leaves(parts["data"])]
+    values = from_base64(list(_leaves(parts["data"])))
+    numbers = [_number(value, what) for value in values]
     shape = [_number(parts[key], f"{what}'s {key}") for key in ("rows", "cols") if key in parts]
     if len(shape) == 2 and math.prod(shape) != len(numbers):
         raise GazesmithError(

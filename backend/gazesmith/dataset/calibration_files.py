@@ -1,5 +1,7 @@
 """The forms that a calibration comes in, each read as one plain table. Nothing in one is run."""
 
+import base64
+import gzip
 import io
 import re
 import zipfile
@@ -26,12 +28,17 @@ _NEON = np.dtype(
 _INVISIBLE = np.dtype([("serial", "V5"), ("scene", _LENS), ("rotation", "<f8", 9)])
 _NEON_EYE_PX, NEON_SCENE_PX, INVISIBLE_SCENE_PX = (192, 192), (1600, 1200), (1088, 1080)
 _MSGPACK_MAPS = *range(0x81, 0x90), 0xDE  # the bytes with which one starts
+_GZIP = b"\x1f\x8b"
+_BASE64_HEADER = 24  # bytes, which name the type
+_BASE64_TYPES = {b"d": "<f8", b"f": "<f4", b"i": "<i4"}
 _PICKLES = re.compile(rb"\x80[\x02-\x05]|\(dp\d")
 
 
 def read_table(path: Path) -> Table:
     """Its keys are in lower case, without what parts their words: `cameramatrix`."""
     content = read_bytes(path, _MAX_BYTES, "a calibration")
+    if content.startswith(_GZIP):
+        content = _inflated(path, content)
     if not content.strip():
         raise GazesmithError(f"{path} is empty. Save the calibration again.")
     if _PICKLES.match(content):
@@ -57,6 +64,28 @@ def read_table(path: Path) -> Table:
 
 def plain_keys(table: dict[Any, Any]) -> Table:
     return {re.sub(r"[\s_-]", "", str(key).lower()): value for key, value in table.items()}
+
+
+def from_base64(words: list[Any]) -> list[Any]:
+    """The numbers of a matrix that OpenCV wrote with its BASE64 flag, or else the same words."""
+    try:
+        packed = base64.b64decode("".join(words).removeprefix("$base64$"))
+        kind = _BASE64_TYPES[packed[:_BASE64_HEADER].strip(b"123456789 ")]
+        return np.frombuffer(packed[_BASE64_HEADER:], kind).tolist()
+    except (TypeError, ValueError, KeyError):
+        return words
+
+
+def _inflated(path: Path, content: bytes) -> bytes:
+    """OpenCV compresses any file whose name ends in .gz."""
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            content = file.read(_MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise GazesmithError(f"{path} is cut short or damaged. Copy it again.") from error
+    if len(content) > _MAX_BYTES:
+        raise GazesmithError(f"{path} unpacks to too much for a calibration. Check the file.")
+    return content
 
 
 def _packed(path: Path, content: bytes) -> Table:
