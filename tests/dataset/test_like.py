@@ -61,7 +61,7 @@ def frames():
 def likeness(frames, tmp_path_factory):
     folder = tmp_path_factory.mktemp("like")
     save(folder / "secret", [np.zeros_like(frames[0]), *frames])
-    (folder / "lens.json").write_text(json.dumps(CALIBRATION | {"resolution": [240, 180]}))
+    (folder / "lens.json").write_text(json.dumps(CALIBRATION))  # with no size, as most are saved
     (folder / "own.toml").write_text("version = 1\npeople = 1\n[gaze]\npupil_mm = 7")
     return package.dataset_like(
         folder / "secret", folder / "eyes", 2,

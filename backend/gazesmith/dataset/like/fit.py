@@ -11,7 +11,7 @@ from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.look import luma
 from gazesmith.core.device import one_torch_thread
 from gazesmith.core.errors import GazesmithError
-from gazesmith.dataset.config import Config, build_config
+from gazesmith.dataset.config import Config
 from gazesmith.dataset.like.detail import fit_detail
 from gazesmith.dataset.like.draft import Draft, Table, rounded
 from gazesmith.dataset.like.lamps import fit_lamps
@@ -80,7 +80,7 @@ def _sided(own: Table, given: Sequence[Sample]) -> tuple[Draft, list[Sample]]:
     if is_right.any() and not is_right.all():
         return Draft(own, "right", {"eyes": "either"}), as_one_side(given, is_right)
     side: Side = "right" if is_right.all() else "left"
-    said = build_config(own).eyes
+    said = str(own.get("eyes")).strip().lower()
     side = "left" if said == "left" else "right" if said == "right" else side
     return Draft(own, side, {"eyes": side}), list(given)
 

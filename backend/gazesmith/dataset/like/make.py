@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.dataset.calibration_files import read_table
 from gazesmith.dataset.config import build_config, read_settings
 from gazesmith.dataset.like.draft import Table
 from gazesmith.dataset.like.fit import Progress, fit_camera, part
@@ -70,7 +71,7 @@ def make_like(
 ) -> Likeness:
     """`own` is the user's settings, and `own_path` the file that they are from, if any."""
     check_output_folder(output)
-    build_config(own, f"{own_path}: " if own_path else "")  # a mistake is refused before the fit
+    _check_settings(own, f"{own_path}: " if own_path else "")
     config_path, sheet_path = _beside(output)
     files = _apart_from(output, list_frames(sources))
     share = _FIT_AS_PICTURES / (_FIT_AS_PICTURES + count)
@@ -88,6 +89,15 @@ def make_like(
 
         made = make_dataset(fit.config, count, output, farm, blender, tell, report, overwrite)
     return Likeness(config_path, sheet_path, made)
+
+
+def _check_settings(own: Table, name: str) -> None:
+    """Before the fit. A calibration is only read, since it may need the frames to give its size."""
+    if isinstance(camera := own.get("camera"), dict) and "calibration" in camera:
+        read_table(camera["calibration"])
+        rest = {key: value for key, value in camera.items() if key not in ("calibration", "resize")}
+        own = own | {"camera": rest}
+    build_config(own, name)
 
 
 def _beside(output: Path) -> tuple[Path, Path]:
