@@ -7,6 +7,7 @@ import pytest
 
 from gazesmith import GazeTrack, enrich, read_gaze
 from gazesmith.gaze.saccades import find_saccades, speed_deg_s
+from gazesmith.gaze.signals import FACE_VIDEO
 from gazesmith.gaze.track import interpolate
 from gazesmith.gaze.write import write_table
 from support.curves import keyed, looks, run_cli, still
@@ -98,6 +99,16 @@ def test_a_trackers_glitches_are_no_faster_than_an_eye_and_no_fixations(true):
     made = enrich(GazeTrack(track.time_s, gaze_deg), events=True)
     assert speed_deg_s(made.gaze_deg).max() < 1100
     assert max(each.peak_speed_deg_s for each in of_kind(made, "fixation")) < 130
+
+
+def test_a_lost_face_is_no_blink_and_slow_frames_are_no_loss():
+    time_s = np.concatenate([np.arange(120) / 30, 4 + np.arange(10) / 8])
+    seen = np.where(np.abs(time_s - 2) < 0.15, np.nan, 0)
+    gaze_deg = np.random.default_rng(0).normal(seen[:, None], 0.2, (130, 2))
+    video = GazeTrack(time_s, gaze_deg, columns={"blink": seen}, source=FACE_VIDEO)
+    made = enrich(video, events=True)
+    assert not of_kind(made, "blink")
+    assert made.time_s[~made.seen][[0, -1]] == pytest.approx([1.85, 2.15], abs=0.02)
 
 
 def test_a_keyed_curves_events_are_not_called_measured():

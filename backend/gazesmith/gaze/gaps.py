@@ -13,6 +13,7 @@ BAKED_HZ = 24.5  # up to film's rate, a smooth curve is an animator's
 NOISIEST_DEG = 2.0  # busy keys turn back too, but by whole looks
 MOVE_S = 0.1
 FILL_STEP_S = 0.008
+SLOWEST_FRAME_S = 0.2  # a camera slows to this in poor light, and has lost nothing
 
 
 def moves_deg(gaze_deg: Array, step_s: float) -> Array:
@@ -52,14 +53,18 @@ def is_recording(track: GazeTrack) -> bool:
 def missing_rows(track: GazeTrack) -> Indices:
     """The samples after which rows are missing, for as long as a blink or longer."""
     steps_s, usual_s = np.diff(track.time_s), 1 / (track.rate_hz or 1)
-    return np.flatnonzero((steps_s > 1.8 * usual_s) & (steps_s - usual_s > BLINK_LOSS_S[0] - 1e-3))
+    longest_s = max(1.8 * usual_s, SLOWEST_FRAME_S * (track.source == FACE_VIDEO))
+    return np.flatnonzero((steps_s > longest_s) & (steps_s - usual_s > BLINK_LOSS_S[0] - 1e-3))
 
 
 def with_gaps(track: GazeTrack) -> GazeTrack:
     """A recording with lost samples for its missing rows, and blinks where its lids are unknown.
 
     Rows that are missing beside a blink column are a pause of the tracker's, and never a blink.
+    Nor is a lost face, since a camera sees the lids shut.
     """
+    if track.source == FACE_VIDEO and "blink" in track.columns:
+        return _filled(track)
     if "blink" in track.columns:
         blink = track.columns["blink"]
         found = np.isnan(blink) & (blinks_in(track.time_s, ~track.seen) > 0)
