@@ -111,6 +111,13 @@ def test_a_lost_face_is_no_blink_and_slow_frames_are_no_loss():
     assert made.time_s[~made.seen][[0, -1]] == pytest.approx([1.85, 2.15], abs=0.02)
 
 
+def test_a_steadied_video_at_a_films_rate_is_still_measured():
+    time_s = np.arange(96) / 24
+    gaze_deg = np.outer(0.3 * np.sin(2 * time_s) + 6 * (time_s > 2), (1, 1))
+    made = enrich(GazeTrack(time_s, gaze_deg, source=FACE_VIDEO), events=True)
+    assert [e.origin for e in of_kind(made, "saccade") if e.amplitude_deg > 1] == ["measured"]
+
+
 def test_a_keyed_curves_events_are_not_called_measured():
     made = enrich(keyed([(0, 0, 0), (1, 0, 0), (1.1, 9, 0), (3, 9, 0)], 60), events=True)
     (shift,) = [each for each in of_kind(made, "saccade") if each.origin == "derived"]

@@ -81,12 +81,16 @@ class Samples:
         return _means(values, self.starts)[self.kept]
 
 
-def measured_samples(time_s: Array, gaze_deg: Array) -> Samples | None:
-    """None for a curve that was keyed, however densely it is baked."""
-    if not is_recording(GazeTrack(time_s, gaze_deg)):
+def measured_samples(time_s: Array, gaze_deg: Array, is_filmed: bool = False) -> Samples | None:
+    """None for a curve that was keyed, however densely it is baked.
+
+    A face video has to be named as one, since it is steadied, and may be at a film's rate.
+    """
+    if len(time_s) < FEWEST_SAMPLES or not (is_filmed or is_recording(GazeTrack(time_s, gaze_deg))):
         return None
     samples = _off_the_straight(time_s, gaze_deg)
-    return samples if len(samples.time_s) >= FEWEST_SAMPLES and _is_rough(samples) else None
+    is_measured = len(samples.time_s) >= FEWEST_SAMPLES and (is_filmed or _is_rough(samples))
+    return samples if is_measured else None
 
 
 def _is_rough(samples: Samples) -> bool:

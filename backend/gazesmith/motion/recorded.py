@@ -35,14 +35,14 @@ def read_curve(track: GazeTrack) -> Curve:
         _closure(track, gaze_deg),
         _pupil_mm(track),
         _head_deg(track),
+        is_filmed=track.source == FACE_VIDEO,
     )
 
 
 def curve_for_shot(track: GazeTrack) -> Curve:
     """What a character in Blender follows, with notes for the animator."""
     curve = thinned(read_curve(track))
-    rest_deg = (0.0, 0.0, 0.0) if track.source == FACE_VIDEO else None  # facing the lens
-    return replace(curve, notes=layer_notes(track, curve), head_rest_deg=rest_deg)
+    return replace(curve, notes=layer_notes(track, curve))
 
 
 def thinned(curve: Curve) -> Curve:

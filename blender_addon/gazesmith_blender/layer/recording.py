@@ -136,11 +136,11 @@ def within_limits(curve: Curve, reach_deg: Array, fps: float) -> Curve:
 def head_turn(rig: Rig, joint: Joint, curve: Curve, wanted: Request) -> Array:
     """The joint's turn, as wxyz in its own axes, at each key.
 
-    Unless the curve says what is ahead, it is counted from the usual pose, since a tracker's zero
+    Unless it was filmed, it is counted from the usual pose, since a tracker's zero
     is only where its camera stood, or where the room's north was.
     """
     assert curve.head_deg is not None
-    from_usual_deg = curve.head_deg - (curve.head_rest_deg or np.median(curve.head_deg, axis=0))
+    from_usual_deg = curve.head_deg - (0 if curve.is_filmed else np.median(curve.head_deg, axis=0))
     from_usual_deg = (from_usual_deg + 180) % 360 - 180
     time_s = wanted.key_frames / wanted.fps
     angles_deg = geometry.resampled(from_usual_deg, curve.time_s + time_s[0], time_s)

@@ -110,7 +110,7 @@ class Curve:
     pupil_mm: Array | None = None  # (N,)
     head_deg: Array | None = None  # (N, 3): yaw, pitch and roll, which turn as an eye's angles do
     notes: tuple[str, ...] = ()  # on what was mended or assumed
-    head_rest_deg: tuple[float, float, float] | None = None  # facing ahead; None is the median
+    is_filmed: bool = False  # a face video's: measured however smooth, and zero faces the lens
 
 
 @dataclass(frozen=True)

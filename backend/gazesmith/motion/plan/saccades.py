@@ -98,11 +98,12 @@ def plan_saccades(
         unaimed = between([span_s(note) for note in intent.ranges if note.kind == "target"])
         is_free = within(intent.time_s, unaimed)[:, None]
         gaze_deg = np.where(is_free, _idle_gaze_deg(intent, chance), gaze_deg)
-    is_recording, curve = intent.recording is not None, (intent.time_s, gaze_deg, intent.head)
-    if samples := measured_samples(intent.time_s, gaze_deg) if is_recording else None:
+    recording, curve = intent.recording, (intent.time_s, gaze_deg, intent.head)
+    samples = measured_samples(intent.time_s, gaze_deg, recording.is_filmed) if recording else None
+    if samples:
         line = read_measured_line(samples, *curve, grid_s)
     else:
-        line = read_eye_line(*curve, grid_s, is_recording)
+        line = read_eye_line(*curve, grid_s, recording is not None)
     line_deg = line.smooth_deg + line.stepped_deg(grid_s)
 
     saccades, events = _Saccades(), []
