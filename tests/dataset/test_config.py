@@ -80,3 +80,15 @@ def test_a_config_must_be_of_this_version(text, message, tmp_path):
     (tmp_path / "config.toml").write_text(text)
     with pytest.raises(GazesmithError, match=message):
         load_config(tmp_path / "config.toml")
+
+
+def test_a_presets_lenses_make_room_for_those_that_are_asked_for(tmp_path):
+    def shares(text):
+        wear = configure(tmp_path, f"preset = 'vr'\n[wear]\n{text}").wear
+        return wear.spectacles, wear.contacts
+
+    assert shares("spectacles = 1") == (1, 0)
+    assert shares("contacts = 0.95") == (0.05, 0.95)
+    assert shares("spectacles = 0.5") == (0.5, 0.12)
+    with pytest.raises(GazesmithError, match="nobody wears both"):
+        shares("spectacles = 0.6\ncontacts = 0.6")

@@ -130,8 +130,9 @@ def build_config(table: dict[str, Any], name: str = "") -> Config:
     defaults = parse_toml(shipped.read_text("utf-8"), preset, FORMAT_VERSION)
     if isinstance(table.get("camera"), dict) and "calibration" in table["camera"]:
         table = _with_calibration(table, defaults, name)
-    size_px = fill(Config, overlay(defaults, table), name).camera.size_px
-    config = fill(Config, overlay(_resized(defaults, size_px), table), name)
+    asked = fill(Config, overlay(defaults, table), name)
+    defaults = _making_room(_resized(defaults, asked.camera.size_px), asked.wear)
+    config = fill(Config, overlay(defaults, table), name)
     _check(config, name)
     return config
 
@@ -197,6 +198,13 @@ def _resized(preset: dict[str, Any], size_px: tuple[int, int]) -> dict[str, Any]
             for key, value in lengths.items()
         }
     return overlay(preset, changes)
+
+
+def _making_room(preset: dict[str, Any], asked: Wear) -> dict[str, Any]:
+    """Nobody wears both kinds of lens, so the preset's share of one yields to the user's other."""
+    spectacles = round(min(asked.spectacles, 1 - asked.contacts), 12)
+    contacts = round(min(asked.contacts, 1 - asked.spectacles), 12)
+    return overlay(preset, {"wear": {"spectacles": spectacles, "contacts": contacts}})
 
 
 def overlay(preset: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
