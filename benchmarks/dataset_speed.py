@@ -6,11 +6,24 @@ from pathlib import Path
 import evidence
 import timing
 
+# What `--like` gives a camera in a scanner's head coil, less the settings that cost no time.
+FITTED = """preset = 'glasses'
+camera = { size_px = [640, 480], focal_px = 824, position_mm = [-8.9, -16.4, 39.9] }
+lights = { positions_mm = [[-5.4, -31.4, 32.3]], radius_mm = 1.4 }
+faces = { variety = 'wide', extent = 'boundless' }
+[sensor]
+level = [111, 154]
+blur_px = [1.4, 3.8]
+grain_px = 0.65
+shading_scatter = 0.2
+borders_px = [12, 0, 3, 16]
+"""
 # How many pictures, how many workers, and the configuration.
 USUAL = {
     "The default": (2000, 2, ""),
     "With one worker": (1000, 1, ""),
     "`vr`": (2000, 2, "preset = 'vr'"),
+    "A fitted config": (2000, 2, FITTED),
     "ControlEye": (768, 2, "renderer = 'controleye'"),
 }
 OTHERS = {

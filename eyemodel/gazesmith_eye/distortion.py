@@ -71,7 +71,8 @@ class Distortion:
             angle = np.arctan(radius)
             return angle / radius * np.polyval([*self.coefficients[::-1], 1], angle * angle)
         (k1, k2, _, _, k3, k4, k5, k6), r2 = self._all[:8], square
-        return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        return gain / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else gain
 
     @cached_property
     def _last_rad(self) -> float:

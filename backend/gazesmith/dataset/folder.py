@@ -17,7 +17,7 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.core.text import read_text
 from gazesmith.dataset.config import Config, with_later_settings
 from gazesmith_blender.core.errors import WouldReplaceError
-from gazesmith_blender.core.files import atomic_path, sweep
+from gazesmith_blender.core.files import atomic_path, cannot_write, scratch_path, sweep
 
 FORMAT = "gazesmith-dataset"
 FORMAT_VERSION = 1
@@ -111,8 +111,9 @@ class Folder:
             raise GazesmithError(
                 f"This machine and a worker disagree: {difference}. Install the same on both."
             )
-        for name, content in shard.files.items():
-            self.write(name, [content])
+        pictures = {self.path / name: content for name, content in shard.files.items()}
+        for folder, paths in itertools.groupby(sorted(pictures), lambda path: path.parent):
+            _write_together(folder, {path: pictures[path] for path in paths})
         sizes = {name: len(content) for name, content in shard.files.items()}
         receipt = {"sizes": sizes, "rows": shard.rows, "events": shard.events}
         self.write(_receipt_name(indices), [json.dumps(receipt).encode()])
@@ -174,6 +175,18 @@ class Folder:
             if manifest["format"] == FORMAT and is_whole:
                 return manifest | {"config": with_later_settings(manifest["config"])}
         raise WouldReplaceError(f"{path} is damaged, or is not Gazesmith's.")
+
+
+def _write_together(folder: Path, files: dict[Path, bytes]) -> None:
+    """Through one scratch name, since locking one for each costs more than writing it does."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with scratch_path(folder) as scratch:
+            for path, content in files.items():
+                scratch.write_bytes(content)
+                scratch.replace(path)
+    except OSError as error:
+        raise cannot_write(folder, error) from error
 
 
 def _digest(path: Path) -> bytes:

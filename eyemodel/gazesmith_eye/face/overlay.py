@@ -95,10 +95,10 @@ class Overlay:
         eye_x, eye_y, _ = project(self.camera, np.zeros(3)).tolist()
         lamps = list(zip(lighting.lights, lighting.table[:, 4], lighting.directions, strict=True))
         for curvature_d in (2 * front, 2 * _INDEX * back - 2 * (_INDEX - 1) * front):
-            for lamp, strength, direction in lamps:
+            images_mm = [worn.mirrored_mm(lamp.position_mm, curvature_d) for lamp, *_ in lamps]
+            images = project(self.camera, np.reshape(images_mm, (-1, 3))).tolist()
+            for (lamp, strength, direction), (x, y, nearness) in zip(lamps, images, strict=True):
                 size = 1 / (1 + curvature_d * worn.ahead_mm(lamp.position_mm) / 1000)
-                image_mm = worn.mirrored_mm(lamp.position_mm, curvature_d)
-                x, y, nearness = project(self.camera, image_mm).tolist()
                 if worn.is_before(lamp.position_mm) and nearness:
                     radius_px = (
                         abs(size) * lamp.radius_mm * nearness * np.mean(self.camera.focal_px)
