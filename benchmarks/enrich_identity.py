@@ -12,6 +12,7 @@ from pathlib import Path
 import evidence
 from diffeyesyn.figure import draw
 from diffeyesyn.material import Material
+from diffeyesyn.other_curves import CURVES
 from diffeyesyn.rows import all_rows, models_in
 from diffeyesyn.tables import OTHER_SOURCES, TABLES, Bench
 from gazesmith.core.errors import GazesmithError
@@ -25,18 +26,27 @@ def write_summaries(asked: argparse.Namespace, shown: dict[str, evidence.Cells])
         words = shown[table].get(title, {}).get(column, "").split()
         return words[word].strip("()") if words else ""
 
-    rows = [
-        [
+    def summary(title: str) -> list[str]:
+        return [
             title,
             *(cell(judge, title, "named first, %") for judge in ("network judge", "shape judge")),
+            cell("network judge", title, "from 5 s, %"),
             *(cell("cosine", title, column) for column in ("recovery", "manipulation")),
             *(cell("log bins", title, f"pooled: {kind}", 1) for kind in ("all", "saccades")),
             cell("realism", title, "area"),
+            cell("augmentation", title, "gain"),
         ]
-        for title in shown["network judge"]
-    ]
-    heads = ["", "network, %", "shape, %", "recovery", "manipulation", "speeds", "saccades", "area"]
-    evidence.table(asked, "identity", heads, rows)
+
+    heads = ["", "network, %", "shape, %", "from 5 s, %", "recovery", "manipulation"]
+    heads += ["speeds", "saccades", "area", "gain"]
+    evidence.table(asked, "identity", heads, map(summary, shown["network judge"]))
+
+    rows = [[title, *cells.values()] for title, cells in shown["curves"].items()]
+    evidence.table(asked, "other-curves", ["named by network / shape, %", *CURVES], rows)
+
+    rows = [[title, *cells.values()] for title, cells in shown["embedder"].items()]
+    heads = ["equal error at 5 s, %", *next(iter(shown["embedder"].values()))]
+    evidence.table(asked, "embedder", heads, rows)
 
     titles = "Real, other windows", "Ours", "High-pass filter"
     rows = [

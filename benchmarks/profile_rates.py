@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import evidence
+from diffeyesyn.material import as_recorded
 from gazesmith import GazeTrack, enrich, fit_profile
-from gazesmith.gaze.track import interpolate
 from gazesmith.gaze.velocity import usable_velocity
 from gazesmith.motion.model.trained import load_models
 from gazesmith.motion.profile.habits import PERCENTS, RATE_BIAS, RATES_HZ, measure_habits
@@ -27,12 +27,6 @@ SHOWN = {
 
 def sessions(data: Path, split: str, name: str) -> list[GazeTrack]:
     return [each.read() for each in list_recordings(data, split, "gazebase") if each.name == name]
-
-
-def as_recorded(track: GazeTrack, rate_hz: float, noise_deg: float = 0.0) -> GazeTrack:
-    time_s = np.arange(int(track.time_s[-1] * rate_hz)) / rate_hz
-    noise = np.random.default_rng(0).normal(size=(len(time_s), 2))
-    return GazeTrack(time_s, interpolate(time_s, track.time_s, track.gaze_deg) + noise_deg * noise)
 
 
 def habits_of(track: GazeTrack) -> dict[str, float]:

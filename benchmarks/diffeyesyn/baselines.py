@@ -4,8 +4,12 @@ import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
 from gazesmith.gaze.saccades import typical_peak_deg_s
-from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack, runs
+from gazesmith.gaze.track import RATE_HZ, Array, GazeTrack, interpolate, runs
 from gazesmith.gaze.velocity import to_position
+from gazesmith.motion.chance import Chance
+from gazesmith.motion.model.guide import Condition, Guide
+from gazesmith.motion.model.signature import BAND_CYCLES, spectra_of
+from gazesmith.motion.model.template import Template
 from gazesmith.training.paper.signals import staircase_deg
 
 from .traits import FREQUENCIES_HZ, dissect
@@ -78,3 +82,14 @@ def _pink_noise(spectrum_db: Array, length: int, random: np.random.Generator) ->
     power *= (at_hz > NOISE_HZ[0]) * np.where(at_hz > NOISE_HZ[1], FILTERED, 1)
     white = np.fft.rfft(random.standard_normal((length, 2)), axis=0)
     return np.fft.irfft(white * np.sqrt(power * RATE_HZ / 2), length, axis=0)
+
+
+def signature_alone(
+    models: object, condition: Condition, template: Template, first: int, chance: Chance, *_: object
+) -> Array:
+    """In place of `sample_command`: the mean saccades, and Gaussian noise with the spectrum."""
+    length = len(template.velocity_deg_s)
+    white = np.stack([chance.normal(axis, first + np.arange(length)) for axis in "xy"], axis=1)
+    log_power = interpolate(np.fft.rfftfreq(length), BAND_CYCLES, spectra_of(condition.signature))
+    noise_deg_s = np.fft.irfft(np.fft.rfft(white, axis=0) * np.exp(log_power / 2), length, axis=0)
+    return Guide.of(condition, template).expected_deg_s.double().numpy() + noise_deg_s

@@ -19,6 +19,7 @@ from .trials import FRAME_HZ, Clips
 LOOKS_DEG = (-6.0, -3.5, 1.5, 4.0, -6.5, -3.0, 2.0, 0.5, 4.5, 8.0)  # like two lines of reading
 FRAMES_A_LOOK = 6
 CLOSE_UP = slice(400, 640)  # ms, about the second saccade
+DRAWN = ("high-pass", "statistical", "gan", "paper", "no-network", "ours")
 DOTS = 2500
 REAL, REAL_ALONE, MADE = "0.6", "0.15", "#0b62a4"
 
@@ -30,7 +31,7 @@ def draw(bench: Bench, path: Path) -> None:
     still = GazeTrack(np.array([0.0, 30.0]), np.zeros((2, 2)))
     donor = Donor(usable_velocity(enrich(still, profile="steady", style="reading")))
     real = bench.clips.first
-    rows = [row for name, row in bench.rows.items() if name != "curve"]
+    rows = [row for name, row in bench.rows.items() if name in DRAWN]
 
     figure = Figure(figsize=(2.7 * (len(rows) + 1), 8.4), layout="constrained")
     columns = figure.subplots(4, len(rows) + 1, sharex="row", sharey="row", squeeze=False).T

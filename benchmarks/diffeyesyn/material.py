@@ -107,3 +107,10 @@ def coarse_curve(velocity: Array, rate_hz: float) -> GazeTrack:
     time_s = np.arange(int(dense_s[-1] * rate_hz + 1e-6) + 1) / rate_hz
     gaze_deg = interpolate(time_s, dense_s, np.vstack([np.zeros(2), to_position(velocity)]))
     return GazeTrack(time_s, gaze_deg - gaze_deg.mean(axis=0))
+
+
+def as_recorded(track: GazeTrack, rate_hz: float, noise_deg: float = 0.0) -> GazeTrack:
+    """By a slower tracker, with white noise."""
+    time_s = np.arange(int(track.time_s[-1] * rate_hz)) / rate_hz
+    noise = np.random.default_rng(0).normal(size=(len(time_s), 2))
+    return GazeTrack(time_s, interpolate(time_s, track.time_s, track.gaze_deg) + noise_deg * noise)

@@ -2,23 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from gazesmith import GazeTrack, Profile, enrich, fit_profile
 from gazesmith.gaze.track import RATE_HZ, Array
 from gazesmith.gaze.velocity import to_position
+from gazesmith.motion.model import synthesis
+from gazesmith.motion.model.signature import measure_signature
 from gazesmith.motion.model.trained import load_models
 from gazesmith.motion.profile.habits import measure_habits
+from gazesmith.training.motion.augment import at_rate
 from gazesmith.training.motion.corpus import Session
 from gazesmith.training.paper.models import load_paper_models
 
 from . import baselines, gan
-from .material import Material
+from .material import Material, as_recorded
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +59,29 @@ def _profile(donor: Donor) -> Profile:
     return Profile(habits, models.embed(velocity), models.made_by["embedder"], velocity)
 
 
-def _ours(title: str, folder: Path | None) -> Row:
-    profile_of = cache(_profile)
+def _unsigned_profile(donor: Donor) -> Profile:
+    """With a signature that shows nothing, so that the network has only its embedding and speed."""
+    blank = measure_signature(at_rate(donor.velocity, 30.0, 0.0, np.random.default_rng(0)))
+    return replace(_profile(donor), signature=blank)
+
+
+def _cheap_profile(donor: Donor) -> Profile:
+    """From what a 60 Hz tracker with 0.15° of noise would have recorded."""
+    velocity = at_rate(donor.velocity, 60.0, 0.15, np.random.default_rng(0))
+    if not donor.recording:
+        return _profile(Donor(velocity))
+    return fit_profile(as_recorded(donor.recording.read(), 60.0, 0.15))
+
+
+def _ours(
+    title: str,
+    profile: Callable[[Donor], Profile] = _profile,
+    setting: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> Row:
+    profile_of = cache(profile)
 
     def make(curve: GazeTrack, donor: Donor, seed: int) -> Array:
-        with models_in(folder):
+        with setting():
             made = enrich(curve, profile=profile_of(donor), seed=seed)
         return np.diff(made.gaze_deg, axis=0) * RATE_HZ
 
@@ -94,6 +116,13 @@ def all_rows(material: Material, no_identity: Path | None, paper: Path | None) -
     }
     if paper:
         rows["paper"] = _paper(paper)
+    no_network = partial(patch.object, synthesis, "sample_command", baselines.signature_alone)
+    rows["no-network"] = _ours("Ours, no network", setting=no_network)
+    rows["no-signature"] = _ours("Ours, no signature", _unsigned_profile)
     if no_identity:
-        rows["no-identity"] = _ours("Ours, no identity loss", no_identity)
-    return rows | {"ours": _ours("Ours", None)}
+        unguided = partial(models_in, no_identity)
+        title = "Ours, no signature or identity loss"
+        rows["neither"] = _ours(title, _unsigned_profile, unguided)
+        rows["no-identity"] = _ours("Ours, no identity loss", setting=unguided)
+    rows["cheap"] = _ours("Ours, from a noisy 60 Hz", _cheap_profile)
+    return rows | {"ours": _ours("Ours")}

@@ -19,6 +19,7 @@ from .augmentation import ordinary, recognize
 from .material import WINDOW, Material
 from .metrics import KINDS_DEG_S, Lineup, mean_over_people
 from .network_judge import NetworkJudge, network_judge
+from .other_curves import CURVES
 from .rows import Row
 from .shape_judge import ShapeJudge, shape_judge
 from .trials import Clips, ClipTrial, WindowTrial, guiding_embeddings, recorded
@@ -26,6 +27,7 @@ from .trials import Clips, ClipTrial, WindowTrial, guiding_embeddings, recorded
 OTHER_SOURCES = {"val": ("mindwriting",), "test": ("mathot_cueing", "lookatpoint", "lund2013")}
 SIZES_DEG = (0.5, 2, 5, 10, 20)
 PERSONAL = ("speed ratio", "overshoot, °", "drift, °/s", "noise, °")
+ABLATIONS = ("no-network", "no-signature", "no-identity", "ours")
 GIVEAWAYS = 8
 FEWEST_SAMPLES = 500  # for a histogram
 
@@ -225,6 +227,24 @@ def judges(bench: Bench) -> dict[str, Cells]:
     return {name: show([name, *columns], _judge_rows(bench, each)) for name, each in named.items()}
 
 
+def curves(bench: Bench) -> dict[str, Cells]:
+    """Each cell is the share that the network judge names, then that the shape judge does."""
+    both = bench.network, shape_judge(bench.material)
+    galleries = [np.array([j.embed(p.gallery) for p in bench.clips.people]).T for j in both]
+
+    def named(clips: Clips) -> Iterable[str]:
+        for judge, gallery in zip(both, galleries, strict=True):
+            scores = np.array([judge.embed([each]) for each in clips.velocities]) @ gallery
+            yield f"{100 * _mean(Lineup(scores, clips.people).named, clips.people):.0f}"
+
+    rows = (
+        [row.title, *(" / ".join(named(bench.clips.on(each, row))) for each in CURVES.values())]
+        for name, row in bench.rows.items()
+        if name in ABLATIONS
+    )
+    return {"curves": show(["named, %", *CURVES], rows)}
+
+
 def _traits(clips: Clips) -> dict[str, Array]:
     found = [traits.measure(movement) for movement in clips.movements]
     return {name: np.array([each[name] for each in found]) for name in found[0]}
@@ -275,7 +295,7 @@ def augmentation(bench: Bench) -> dict[str, Cells]:
     real, probes = bench.clips.first, recorded("", [p.gallery for p in bench.clips.people])
     usual, made = (
         ordinary(real, bench.curves_each),
-        bench.made(*bench.rows.keys() - {"statistical", "ours"}),
+        bench.made(*bench.rows.keys() - {"statistical", "no-network", "ours"}),
     )
     arms = {"Nothing": [], usual.title: [usual]} | {clips.title: [clips] for clips in made}
     if "ours" in bench.rows:
@@ -323,5 +343,5 @@ def sources(bench: Bench) -> dict[str, Cells]:
 
 TABLES = {
     table.__name__: table
-    for table in (embedder, cosine, divergence, judges, realism, augmentation, sources)
+    for table in (embedder, cosine, divergence, judges, curves, realism, augmentation, sources)
 }

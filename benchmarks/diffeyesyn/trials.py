@@ -1,11 +1,12 @@
 """The two trials: the paper's, on five-second windows, and the stricter one on 30 s clips."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
-from gazesmith.gaze.track import Array, Indices
+from gazesmith.gaze.track import Array, GazeTrack, Indices
 from gazesmith.motion.model.embedder import embed_windows
 from gazesmith.motion.model.trained import load_models
 
@@ -98,16 +99,22 @@ class ClipTrial:
         self.first = recorded("Real", [[person.first] for person in people])
         self.second = recorded("Real, second session", [[person.second] for person in people])
         self.real = recorded("Real", [[p.first[:CLIP], p.first[-CLIP:]] for p in people])
+        self.donors = [Donor(person.first, *person.recordings[:1]) for person in people]
         self.made = cache(self._made)
+
+    def on(self, curve_of: Callable[[int], GazeTrack], row: Row) -> Clips:
+        """On curves that are nobody's, each made from its seed."""
+        people = np.repeat(range(len(self.people)), self.curves_each)
+        made = [row.make(curve_of(seed), self.donors[at], seed) for seed, at in enumerate(people)]
+        return Clips(row.title, made, people)
 
     def _made(self, row: Row) -> Clips:
         count = len(self.people)
         people = np.repeat(range(count), self.curves_each)
         owners = (people + np.tile(range(1, self.curves_each + 1), count)) % count
-        donors = [Donor(person.first, *person.recordings[:1]) for person in self.people]
         curves = [coarse_curve(person.first[:CLIP], FRAME_HZ) for person in self.people]
         made = [
-            row.make(curves[owner], donors[person], seed)
+            row.make(curves[owner], self.donors[person], seed)
             for seed, (person, owner) in enumerate(zip(people, owners, strict=True))
         ]
         return Clips(row.title, made, people, owners)

@@ -16,7 +16,13 @@ from gazesmith.motion.assets import models_folder
 from gazesmith.motion.model.template import template_velocity, to_command, to_residual
 from gazesmith.training import loop
 from gazesmith.training.motion import blink, diffeyesyn, embedder
-from gazesmith.training.motion.augment import tracker_noise, vary_saccades
+from gazesmith.training.motion.augment import (
+    PLANT_SHAPE,
+    through_plant,
+    tracker_noise,
+    vary_saccades,
+)
+from gazesmith.training.motion.fixations import fixation_loss
 from support.curves import GAZE_DATA, looks, needs_recordings, still
 
 
@@ -124,6 +130,25 @@ def test_varied_saccades_are_larger_but_hardly_faster():
     found = find_saccades(to_position(vary_saccades(velocity, random)))
     assert found.amplitude_deg.max() > 35
     assert found.peak_deg_s.max() < 850
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000))
+def test_another_plant_reshapes_a_saccade_and_lands_where_it_did(seed):
+    velocity = torch.tensor(template_velocity(np.array([200.0]), np.array([(6, 1)]), 600).T[None])
+    plant = torch.tensor(np.random.default_rng(seed).standard_normal((1, *PLANT_SHAPE)))
+    apart_deg = (through_plant(velocity.float(), plant.float()) - velocity).cumsum(dim=2) / 1000
+    assert apart_deg.abs().max() > 0.02
+    assert apart_deg[..., -1].abs().max() < 1e-4
+
+
+def test_the_fixation_loss_sees_a_level_or_bursts_but_not_another_draw():
+    real, other = 6 * torch.randn(2, 24, 1280, 2, generator=torch.Generator().manual_seed(0))
+    losses = [
+        float(fixation_loss(made, real, torch.ones(24, 1280, 1)))
+        for made in (other, 1.3 * other, other * other.abs() / 6 / 3**0.5)
+    ]
+    assert abs(losses[0]) < 0.02 < 0.1 < min(losses[1:])
 
 
 @settings(max_examples=20)

@@ -30,8 +30,8 @@ class Config(StrEnum):
 
 # Each model's module in `gazesmith.training`, and its steps.
 RECIPES = {
-    Model.embedder: ("motion.embedder", 1300),
-    Model.diffeyesyn: ("motion.diffeyesyn", 17000),
+    Model.embedder: ("motion.embedder", 2700),
+    Model.diffeyesyn: ("motion.diffeyesyn", 22000),
     Model.personas: ("motion.personas", 0),
     Model.blink: ("motion.blink", 0),
     Model.pose: ("capture.pose", 6500),

@@ -54,6 +54,6 @@ def fill_weights(network: nn.Module, tensors: dict[str, Tensor], path: Path) -> 
 
 def _damaged(path: Path) -> GazesmithError:
     return GazesmithError(
-        f"The weights {path} are missing or damaged. "
+        f"The weights {path} are missing, damaged, or for an earlier network. "
         f"Install Gazesmith again, or make them with `gazesmith train {path.stem}`."
     )

@@ -75,12 +75,13 @@ def fit(
     learning_rate: float,
     weight_decay: float,
     momentum: float = 0.9,
+    every: int = 1,
 ) -> Network:
     """Minimize `loss_of(random, batch)`, carrying on from the run's checkpoint if there is one.
 
     `review` gets the running average of the weights at each checkpoint, saves what is to be shipped
     and returns a line for the log. That average is the result. Batches are keyed by step, so a
-    resumed run equals a whole one.
+    resumed run equals a whole one. A slow review can ask for `every` times fewer checkpoints.
     """
     averaging = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     average = cast(Network, averaging.module).eval().requires_grad_(False)
@@ -110,7 +111,7 @@ def fit(
         averaging.update_parameters(network)
         losses.append(loss)
         run.progress(step / run.steps)
-        if step % CHECKPOINT_EVERY == 0 or step == run.steps:
+        if step % (every * CHECKPOINT_EVERY) == 0 or step == run.steps:
             line = review(average)
             with run.saving(checkpoint.name) as path:
                 _save(path, step, both, optimizer)

@@ -6,11 +6,14 @@ from scipy.signal import lfilter
 
 from gazesmith import GazeTrack, enrich, fit_profile
 from gazesmith.motion.model.signature import (
+    FIXATION_SIZE,
+    SHAPES_AT,
     SIGNATURE_SIZE,
-    fixation_part,
-    has_whole_spectrum,
     measure_signature,
     mix_signatures,
+    noise_deg_s,
+    shows_fixations,
+    shows_saccades,
     signature_velocity,
     spectra_of,
 )
@@ -47,23 +50,40 @@ def test_each_direction_keeps_its_own_shape_and_an_unseen_one_lies_between():
 
 
 def test_twice_the_noise_is_four_times_the_power_in_every_band():
-    quiet, noisy = (fixation_part(measure_signature(recording(level)))[:16] for level in (2.0, 4.0))
-    np.testing.assert_allclose(noisy - quiet, np.log(4), atol=0.1)
+    quiet, noisy = (measure_signature(recording(level)) for level in (2.0, 4.0))
+    np.testing.assert_allclose(spectra_of(noisy) - spectra_of(quiet), np.log(4), atol=0.1)
+    np.testing.assert_allclose(noise_deg_s(noisy), 4, rtol=0.15)
 
 
-@pytest.mark.parametrize("rate_hz", [60, 250])
-def test_a_slow_trackers_empty_bands_stay_out_of_a_blend(rate_hz):
-    slower = at_rate(recording(), rate_hz, 0.01, np.random.default_rng(0))
+def test_saccades_that_differ_from_each_other_widen_the_spread():
+    uneven = recording()
+    for at in MIDDLE[::3].astype(int):  # a third of them swing out and back
+        uneven[at - 10 : at + 10, 1] += np.repeat([150, -150], 10)
+    even, varied = (
+        measure_signature(each)[FIXATION_SIZE:SHAPES_AT] for each in (recording(), uneven)
+    )
+    assert varied[1] > even[1] + 1
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "noise_deg", "saccades"), [(60, 0.01, False), (250, 0.01, True), (250, 0.15, False)]
+)
+def test_what_a_tracker_did_not_show_stays_out_of_a_blend(rate_hz, noise_deg, saccades):
+    slower = at_rate(recording(), rate_hz, noise_deg, np.random.default_rng(0))
     full, slow = measure_signature(recording()), measure_signature(slower)
-    assert (has_whole_spectrum(full), has_whole_spectrum(slow)) == (True, False)
+    assert (shows_fixations(full), shows_fixations(slow), shows_saccades(slow)) == (
+        True,
+        False,
+        saccades,
+    )
     mixed = mix_signatures(np.array([full, slow]), np.array([0.8, 0.2]))
-    np.testing.assert_allclose(fixation_part(mixed), fixation_part(full))
-    assert mixed[-1] == pytest.approx(0.8 * full[-1] + 0.2 * slow[-1])
+    np.testing.assert_allclose(mixed[:FIXATION_SIZE], full[:FIXATION_SIZE])
+    assert mixed[-1] == pytest.approx(0.8 * full[-1] + 0.2 * slow[-1] if saccades else full[-1])
 
 
 @pytest.mark.slow
 def test_fixations_get_the_spectrum_of_an_unusual_tracker():
-    """It is noisy only up and down, as none that the model learnt from is."""
+    """It is noisy only up and down, as no reader's is."""
     track = enrich(looks(20))
     noise_deg = np.random.default_rng(0).normal(size=track.gaze_deg.shape) * (0, 0.012)
     profile = fit_profile(GazeTrack(track.time_s, track.gaze_deg + noise_deg))

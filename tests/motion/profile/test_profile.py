@@ -1,12 +1,13 @@
 import json
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from gazesmith import GazesmithError, GazeTrack, enrich, fit_profile
 from gazesmith.gaze.write import write_table
-from gazesmith.motion.model.signature import measure_signature
+from gazesmith.motion.model.signature import SHAPES_AT, measure_signature, spectra_of
 from gazesmith.motion.model.trained import load_models
 from gazesmith.motion.profile.identity import condition_of
 from gazesmith.motion.profile.store import (
@@ -112,6 +113,16 @@ def test_a_signature_that_is_absent_is_measured_from_the_velocity(document):
     profile = parse_profile(json.dumps(without), "actor.json")
     signature = condition_of(load_models(), profile).signature
     np.testing.assert_array_equal(signature, measure_signature(profile.velocity_deg_s))
+
+
+def test_a_profile_of_the_last_release_keeps_all_that_it_measured():
+    profile = load_profile(Path(__file__).parents[2] / "release/stored/0.2.0/full-rate.json")
+    stored, signature = profile.signature, condition_of(load_models(), profile).signature
+    np.testing.assert_array_equal(spectra_of(signature), spectra_of(stored))
+    np.testing.assert_array_equal(signature[SHAPES_AT:], stored[21:])
+    # The rest must have landed on the numbers that mean the same.
+    measured = measure_signature(profile.velocity_deg_s)
+    np.testing.assert_allclose(signature[:SHAPES_AT], measured[:SHAPES_AT], atol=0.05)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from PIL import Image
 
 from gazesmith import GazesmithError, GazeTrack, blend_profiles, enrich, fit_profile
 from gazesmith.gaze.track import interpolate
+from gazesmith.gaze.velocity import usable_velocity
 from gazesmith.gaze.write import write_table
 from gazesmith.motion.chance import Chance
 from gazesmith.motion.intent import Intent
@@ -19,7 +20,8 @@ from gazesmith.motion.profile.fit import COUNTED
 from gazesmith.motion.profile.habits import TYPICAL
 from gazesmith.motion.profile.identity import condition_of
 from gazesmith.motion.profile.store import LEARNABLE, load_persona, parse_profile, profile_to_json
-from support.curves import run_cli, still
+from gazesmith.training.motion.corpus import list_recordings, session_pairs
+from support.curves import GAZE_DATA, needs_recordings, run_cli, still
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +37,8 @@ def full(reader):
     return fit_profile(reader)
 
 
-def tracked(track, rate_hz, noise_deg=0.0):
-    time_s = np.arange(20 * rate_hz) / rate_hz
+def tracked(track, rate_hz, noise_deg=0.0, seconds=20):
+    time_s = np.arange(seconds * rate_hz) / rate_hz
     noise = np.random.default_rng(0).normal(0, noise_deg, (len(time_s), 2))
     return GazeTrack(time_s, interpolate(time_s, track.time_s, track.gaze_deg) + noise)
 
@@ -53,7 +55,7 @@ def under_other_weights(profile):
         (250, 0, 10, "identity and all habits"),
         (120, 0, 8, "drift, microsaccade rate, blinks and darts, and a part of the identity"),
         (60, 0, 8, "needs 240 Hz"),
-        (60, 0.12, 4, "noise of 0.1"),
+        (60, 0.12, 5, "noise of 0.1"),
         (300, 0.5, 3, "only habits of blinks and darts"),
         (30, 0.1, 3, "only habits of blinks and darts"),
     ],
@@ -76,6 +78,21 @@ def test_a_profile_learns_what_its_tracker_shows(reader, full, rate_hz, noise_de
             (0, 1), abs=1e-4
         )
     assert under_other_weights(profile) @ profile.embedding > 0.999
+
+
+@pytest.mark.slow
+@needs_recordings
+@pytest.mark.parametrize("noise_deg", [0, 0.15])
+def test_a_60_hz_profile_performs_as_its_owner(noise_deg):
+    found = list_recordings(GAZE_DATA, "val", "gazebase")
+    pairs = [(first.read(), second.read()) for first, second in session_pairs(found)]
+    models, made = load_models(), []
+    for at, (first, _) in enumerate(pairs):
+        profile = fit_profile(tracked(first, 60, noise_deg, seconds=59))
+        curve = tracked(pairs[at - 1][0], 24, seconds=16)
+        made.append(models.embed(usable_velocity(enrich(curve, profile=profile))))
+    owners = np.array([models.embed(usable_velocity(second)) for _, second in pairs])
+    assert np.mean((made @ owners.T).argmax(axis=1) == range(len(pairs))) >= 0.5
 
 
 def test_the_best_recordings_give_the_movement_and_all_give_the_blinks(reader, full):

@@ -7,46 +7,25 @@ and a bias.
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazesmith.gaze.track import Array
-from gazesmith.motion.model.embedder import EMBEDDING_SIZE, compress
-from gazesmith.motion.model.signature import FIXATION_SIZE, fixation_part
-from gazesmith.motion.model.template import KNEE_DEG_S
+from gazesmith.motion.model.guide import OPTIONAL_AT, PERSON_SIZE, PLAN_SIZE
 
 FOLD = 8
-CHANNELS = 64
-CONTEXT = 128
-DILATIONS = (1, 2, 4, 8, 1, 2, 4, 16, 1, 2, 4, 1)
+CHANNELS = 80
+CONTEXT = 160
+DILATIONS = (1, 2, 4, 1, 8, 2, 16, 4, 1)
 REACH = FOLD * sum(DILATIONS)  # samples that one evaluation sees on either side
-INPUTS = 7  # the signal, the template and its speed, and the person's mean saccades
+INPUTS = 2 + PLAN_SIZE
+TOLD_SIZE = PERSON_SIZE + len(OPTIONAL_AT)
 WAVES = 8  # that tell the network the time
+TAPS = 25
 
 # Where the flow is evaluated on its way from noise to signal, until it is distilled to fewer.
-FLOW_TIMES = tuple((step / 12) ** 1.7 for step in range(13))
-
-HABITS = 4  # that the network is told
-PERSON_SIZE = EMBEDDING_SIZE + HABITS + FIXATION_SIZE
-
-
-class Condition(NamedTuple):
-    """What the network is told of a person."""
-
-    embedding: Array
-    habit_scores: Array
-    signature: Array
-
-    @property
-    def vector(self) -> Array:
-        """PERSON_SIZE numbers. The signature's saccades enter with the plan instead."""
-        return np.concatenate(
-            [self.embedding * 4, self.habit_scores, fixation_part(self.signature)]
-        )
+FLOW_TIMES = tuple(step / 10 for step in range(11))
 
 
 class Block(nn.Module):
@@ -66,18 +45,29 @@ class Block(nn.Module):
         return features + _convolve(functional.glu(gates), self.mix)
 
 
-class DiffEyeSyn(nn.Module):
-    # These standardize the statistics of fixations. Stored weights fix their names.
-    grain_mean: Tensor
-    grain_spread: Tensor
+class Standard(nn.Module):
+    """A person in deviations from the usual. What is unknown is 0, and is marked."""
 
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(PERSON_SIZE))
+        self.register_buffer("spread", torch.ones(PERSON_SIZE))
+
+    def forward(self, person: Tensor) -> Tensor:
+        scores = ((person - self.mean) / self.spread).nan_to_num().clamp(-5, 5)
+        return torch.cat([scores, person[:, OPTIONAL_AT].isnan()], dim=1)
+
+
+class DiffEyeSyn(nn.Module):
     def __init__(self, flow_times: Sequence[float] = FLOW_TIMES) -> None:
         super().__init__()
         self.flow_times = tuple(flow_times)
-        self.register_buffer("grain_mean", torch.zeros(FIXATION_SIZE))
-        self.register_buffer("grain_spread", torch.ones(FIXATION_SIZE))
+        self.standard = Standard()
         self.context = nn.Sequential(
-            nn.Linear(PERSON_SIZE + 2 * WAVES, CONTEXT),
+            nn.Linear(TOLD_SIZE + 2 * WAVES, CONTEXT),
             nn.SiLU(),
             nn.Linear(CONTEXT, CONTEXT),
             nn.SiLU(),
@@ -85,32 +75,24 @@ class DiffEyeSyn(nn.Module):
         self.fold = nn.Linear(INPUTS * FOLD, CHANNELS)
         self.blocks = nn.ModuleList(Block(dilation) for dilation in DILATIONS)
         self.unfold = nn.Linear(CHANNELS, 2 * FOLD)
-        self.shortcut = nn.Linear(CONTEXT, 4)
-        nn.init.zeros_(self.unfold.weight)
+        self.taps = nn.Linear(CONTEXT, 2 * TAPS)
+        for layer in (self.unfold, self.taps):
+            nn.init.zeros_(layer.weight)
+            nn.init.zeros_(layer.bias)
 
     def forward(self, noisy: Tensor, plan: Tensor, time: Tensor, person: Tensor) -> Tensor:
         """The flow from noise (time 0) to signal (time 1). Signals are (batch, samples, 2)."""
         angles = time[:, None] * torch.pi * torch.arange(1, WAVES + 1, device=time.device) / 2
-        identity, fixations = person[:, :-FIXATION_SIZE], person[:, -FIXATION_SIZE:]
-        fixations = ((fixations - self.grain_mean) / self.grain_spread).clamp(-5, 5)
-        told = torch.cat([identity, angles.sin(), angles.cos(), fixations], dim=1)
+        told = torch.cat([self.standard(person), 2 * angles.sin(), 2 * angles.cos()], dim=1)
         context = self.context(told)[:, None]
         inputs = torch.cat([noisy, plan], dim=2).view(len(noisy), -1, INPUTS * FOLD)
         features = _convolve(inputs, self.fold)
         for block in self.blocks:
             features = block(features, context)
-        # A saccade is a hundred times a fixation's noise, so the last sum needs full precision.
+        # Drift is a small part of the signal, so the last sum needs full precision.
         with torch.autocast(noisy.device.type, enabled=False):
-            kept, own = self.shortcut(context.float()).chunk(2, dim=2)
             flow = self.unfold(features.float()).view_as(noisy)
-            return flow + kept * noisy + own * plan[..., -2:]
-
-
-def describe_plan(template_deg_s: Tensor, signature_deg_s: Tensor) -> Tensor:
-    """The network's view of the template, and of what the person's signature adds to them."""
-    speed_deg_s = torch.hypot(template_deg_s[..., :1], template_deg_s[..., 1:])
-    parts = [template_deg_s / 20, speed_deg_s / 20, (template_deg_s + signature_deg_s) / KNEE_DEG_S]
-    return compress(torch.cat(parts, dim=-1))
+            return flow + _filter(noisy, self.taps(context.float()))
 
 
 def integrate(
@@ -124,6 +106,14 @@ def integrate(
             slope = flow + (flow - previous) * (then - now) / (2 * (now - times[step - 1]))
         state, previous = state + (then - now) * slope, flow
     return state
+
+
+def _filter(signals: Tensor, taps: Tensor) -> Tensor:
+    """Each axis through its own taps: the flow of a tracker's steady noise is just that."""
+    rows = signals.mT.reshape(1, -1, signals.shape[1])
+    kernels = taps.view(-1, 1, TAPS)
+    filtered = functional.conv1d(rows, kernels, padding=TAPS // 2, groups=len(kernels))
+    return filtered.view(len(signals), 2, -1).mT
 
 
 def _convolve(features: Tensor, layer: nn.Linear, dilation: int = 1) -> Tensor:

@@ -13,7 +13,6 @@ from gazesmith.gaze.saccades import typical_duration_s
 from gazesmith.gaze.track import RATE_HZ, Array, Indices
 
 LEAK_S = 0.08
-KNEE_DEG_S = 12.0  # the network's unit; larger speeds are compressed by asinh
 DECAY = 1 - 1 / (LEAK_S * RATE_HZ)  # the share of the residual that outlasts one sample
 
 

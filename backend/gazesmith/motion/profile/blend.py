@@ -55,7 +55,9 @@ def blend_profiles(
         np.resize(part.velocity_deg_s[: len(part.velocity_deg_s) // WINDOW * WINDOW], (size, 2))
         for part, size in zip(parts, windows * WINDOW, strict=True)
     ]
-    embeddings, _, signatures = zip(*(condition_of(models, part) for part in parts), strict=True)
+    embeddings, _, signatures, *_ = zip(
+        *(condition_of(models, part) for part in parts), strict=True
+    )
     return Profile(
         habits=Habits(*(shares @ [astuple(part.habits) for part in parts]).tolist()),
         embedding=mean_embedding(shares[:, None] * embeddings),

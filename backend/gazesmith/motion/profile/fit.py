@@ -66,11 +66,11 @@ class Grade:
     learnt: tuple[str, ...]
 
 
-# Chosen on the validation people. In more noise, an embedding tells of the tracker alone.
+# Chosen on the validation people.
 GRADES = (
     Grade(240.0, 0.06, LEARNABLE),
     Grade(55.0, 0.06, ("identity", *RATE_BIAS, *COUNTED)),
-    Grade(55.0, 0.2, ("speed_ratio", *COUNTED)),
+    Grade(55.0, 0.28, ("identity", "speed_ratio", *COUNTED)),
 )
 
 
@@ -256,7 +256,7 @@ def _with_identity(profile: Profile, kept_deg_s: Array, device: str) -> Profile:
         if "speed_ratio" in profile.learnt:
             borrowed = _as_fast_as(profile.habits.speed_ratio, borrowed)
         profile = replace(profile, velocity_deg_s=kept_deg_s, borrowed=borrowed)
-    embedding, _, signature = condition_of(models, profile)
+    embedding, _, signature, *_ = condition_of(models, profile)
     profile = replace(profile, embedding=embedding, embedder=models.made_by["embedder"])
     return replace(profile, signature=signature, velocity_deg_s=kept_deg_s)
 

@@ -7,9 +7,9 @@ import numpy as np
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.track import Array
 from gazesmith.motion.assets import models_folder
-from gazesmith.motion.model.diffeyesyn import Condition
 from gazesmith.motion.model.embedder import EMBEDDING_SIZE, WINDOW
-from gazesmith.motion.model.signature import SIGNATURE_SIZE, measure_signature
+from gazesmith.motion.model.guide import Condition
+from gazesmith.motion.model.signature import SHORTER_AT, SIGNATURE_SIZE, measure_signature
 from gazesmith.motion.model.trained import Models
 from gazesmith.motion.profile.habits import Habits, habit_scores
 from gazesmith.motion.profile.store import DEFAULT_PERSONA, Profile, load_persona, persona_names
@@ -30,7 +30,9 @@ def condition_of(models: Models, profile: Profile) -> Condition:
         embedding /= np.linalg.norm(embedding)
     if (signature := signature_in(profile)) is None:
         signature = _rebuild(profile, measure_signature, signature_in)
-    return Condition(embedding, habit_scores(profile.habits), signature)
+        if len(profile.signature) == len(SHORTER_AT):  # it may be of more than the kept minute
+            signature[SHORTER_AT] = profile.signature
+    return Condition.of(embedding, habit_scores(profile.habits), signature)
 
 
 def shares_of(profile: Profile) -> tuple[float, dict[str, float]]:

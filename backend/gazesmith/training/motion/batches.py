@@ -1,7 +1,7 @@
 """Batches for DiffEyeSyn: crops of real and made-up people, each with a profile of its maker."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -12,28 +12,23 @@ from torch import Tensor, nn
 from gazesmith.gaze.saccades import find_saccades
 from gazesmith.gaze.track import Array, Mask
 from gazesmith.gaze.velocity import to_position
-from gazesmith.motion.model.diffeyesyn import Condition, describe_plan
-from gazesmith.motion.model.embedder import (
-    EMBEDDING_SIZE,
-    WINDOW,
-    compress,
-    embed_windows,
-    mean_embedding,
-)
-from gazesmith.motion.model.signature import measure_signature, signature_velocity
-from gazesmith.motion.model.template import template_velocity, to_command
-from gazesmith.motion.profile.fit import GRADES
-from gazesmith.motion.profile.habits import TYPICAL, Habits, habit_scores, movement_habits
+from gazesmith.motion.model.embedder import EMBEDDING_SIZE, WINDOW, embed_windows, mean_embedding
+from gazesmith.motion.model.guide import Condition, Guide
+from gazesmith.motion.model.signature import measure_signature
+from gazesmith.motion.model.template import Template, template_velocity, to_command
+from gazesmith.motion.profile.habits import habit_scores, movement_habits
 from gazesmith.training.loop import Run, quick_precision
-from gazesmith.training.motion.augment import at_rate, someone_else, vary_saccades
+from gazesmith.training.motion.augment import someone_else, vary_saccades
 from gazesmith.training.motion.corpus import LEARNT_FROM, list_recordings, velocities
 
+MADE_UP = 6  # people from each recording, of whom a third make saccades that reading lacks
+MADE_UP_LENGTH = 31_000  # samples
+REAL_SHARE = 0.4
 TREND_SPAN = 700  # samples; slower wander than this is mostly the tracker's, and is taken out
-BRIEF_WINDOWS = (1, 3)  # profiles this short are learnt from too
-SLOW_RATES_HZ = (60.0, 120.0, 250.0, 500.0)
-SLOW_NOISE_DEG = 0.05
-SLOW_SHARE = 0.4
-EMBEDDING_JITTER = 0.05  # in each dimension, so that 81 people do not become 81 points
+BRIEF_SHARE = 0.15  # of profiles, which are from 5 or 10 s
+# The shares of profiles with no signature, and with only its saccades, as slow trackers give.
+UNSIGNED_SHARE, HALF_SIGNED_SHARE = 0.25, 0.07
+EMBEDDING_JITTER = 0.04  # in each dimension, so that 81 people do not become 81 points
 SACCADE_REACH = 400  # samples from a saccade's middle to the end of all that it does
 
 
@@ -41,11 +36,12 @@ SACCADE_REACH = 400  # samples from a saccade's middle to the end of all that it
 class Example:
     """One recording, ready to be cropped: a template of its saccades, and how they were made."""
 
-    signals: NDArray[np.float32]  # the command's x and y, then the template's, in °/s
+    command_deg_s: NDArray[np.float32]
     sound: Mask  # False around half blinks and glitches, which the model must not learn
     middle: Array  # of each saccade, in samples
     step_deg: Array
-    conditions: list[Condition]  # what different profiles of the person would hold
+    whole: Condition  # what a profile of it would hold
+    brief: Condition
     is_real: bool
 
 
@@ -53,37 +49,30 @@ class Example:
 class Batch:
     """Signals are (crops, samples, channels)."""
 
+    guide: Guide
     command_deg_s: Tensor
     template_deg_s: Tensor
     sound: Tensor
-    plan: Tensor
-    person: Tensor
     embedding: Tensor
     noise: Tensor
 
     @property
-    def emphasis(self) -> Tensor:
-        """Weights for a loss. A fixation's noise would otherwise drown all there is of saccades."""
-        speed_deg_s = torch.hypot(*self.template_deg_s[:, ::4].unbind(dim=2))
-        nearby_deg_s = torch.max_pool1d(speed_deg_s, 15, stride=1, padding=7)
-        return (1 + 2 * compress(nearby_deg_s / 40)).repeat_interleave(4, dim=1)[..., None]
-
-    @property
-    def fixating(self) -> Tensor:
-        """1 where the eye is clear of any saccade, and 0 elsewhere."""
-        return (self.emphasis == 1) * self.sound
+    def saccadic(self) -> Tensor:
+        """From 0 in a fixation to 1 in a saccade and its wobble."""
+        return self.guide.plan[..., 3:4].clamp(max=0.25) * 4
 
 
 def prepare_examples(run: Run, split: str, embedder: nn.Module) -> list[Example]:
-    """Each recording as it is and, for training, as two other people's."""
+    """Each recording as it is and, for training, as other people's."""
     random = np.random.default_rng(run.seed)
     examples = []
-    with quick_precision(run.device):
-        for real in velocities(list_recordings(run.data, split, *LEARNT_FROM)).values():
-            versions = [real]
-            if split == "train":
-                versions += [someone_else(real, random) for _ in range(2)]
-                versions[-1] = vary_saccades(versions[-1], random)
+    for real in velocities(list_recordings(run.data, split, *LEARNT_FROM)).values():
+        versions = [real]
+        for count in range(MADE_UP if split == "train" else 0):
+            start = random.integers(max(len(real) - MADE_UP_LENGTH, 1))
+            made_up = someone_else(real[start : start + MADE_UP_LENGTH], random)
+            versions.append(made_up if count % 3 else vary_saccades(made_up, random))
+        with quick_precision(run.device):
             examples += [
                 _example(velocity, _conditions(velocity, embedder, random), velocity is real)
                 for velocity in versions
@@ -93,9 +82,12 @@ def prepare_examples(run: Run, split: str, embedder: nn.Module) -> list[Example]
 
 
 def choose(examples: list[Example], count: int, random: np.random.Generator) -> list[Example]:
-    """By length. A real recording counts as much as its two made-up ones together."""
-    weights = np.array([len(each.sound) * (1 + each.is_real) for each in examples])
-    return [examples[at] for at in random.choice(len(examples), count, p=weights / weights.sum())]
+    """By length, with REAL_SHARE of them real."""
+    lengths = np.array([len(each.sound) for each in examples], dtype=float)
+    is_real = np.array([each.is_real for each in examples])
+    for kind, share in ((is_real, REAL_SHARE), (~is_real, 1 - REAL_SHARE)):
+        lengths[kind] *= share / max(lengths[kind].sum(), 1)
+    return [examples[at] for at in random.choice(len(examples), count, p=lengths / lengths.sum())]
 
 
 def draw_batch(
@@ -104,77 +96,91 @@ def draw_batch(
     length: int,
     random: np.random.Generator,
     device: torch.device,
+    unsigned_share: float = UNSIGNED_SHARE,
 ) -> Batch:
-    """A crop of each example, with the profile of the matching mover."""
-    rows = (_crop(*pair, length, random) for pair in zip(examples, movers, strict=True))
-    signals, sound, signature_deg_s, person, embedding = (
-        torch.from_numpy(np.stack(part)).to(device, torch.float32)
-        for part in zip(*rows, strict=True)
+    """A crop of each example, with a profile of the matching mover."""
+    profiles = [_profile_of(mover, unsigned_share, random) for mover in movers]
+    rows = (_crop(*pair, length, random) for pair in zip(examples, profiles, strict=True))
+    *guide, command, template, sound = (
+        torch.stack(part).to(device, torch.float32) for part in zip(*rows, strict=True)
     )
-    command_deg_s, template_deg_s = signals.chunk(2, dim=2)
-    plan = describe_plan(template_deg_s, signature_deg_s)
     noise = torch.from_numpy(random.standard_normal((len(examples), length, 2), dtype=np.float32))
-    return Batch(command_deg_s, template_deg_s, sound, plan, person, embedding, noise.to(device))
+    embedding = torch.tensor(np.array([each.embedding for each in profiles])).to(command)
+    return Batch(Guide(*guide), command, template, sound, embedding, noise.to(device))
 
 
 def _crop(
-    example: Example, mover: Example, length: int, random: np.random.Generator
-) -> tuple[NDArray[Any], ...]:
-    condition = mover.conditions[random.integers(len(mover.conditions))]
+    example: Example, profile: Condition, length: int, random: np.random.Generator
+) -> tuple[Tensor, ...]:
     start = random.integers(len(example.sound) - length)
     crop = slice(start, start + length)
-    first, last = np.searchsorted(
-        example.middle, [start - SACCADE_REACH, crop.stop + SACCADE_REACH]
+    near = slice(
+        *np.searchsorted(example.middle, [start - SACCADE_REACH, crop.stop + SACCADE_REACH])
     )
-    middle, step_deg = example.middle[first:last] - start, example.step_deg[first:last]
-    signature_deg_s = signature_velocity(condition.signature, middle, step_deg, length)
+    template = Template(example.middle[near] - start, example.step_deg[near], length)
+    signals = example.command_deg_s[crop], template.velocity_deg_s, example.sound[crop, None]
+    return *Guide.of(profile, template), *map(torch.from_numpy, signals)
+
+
+def _profile_of(mover: Example, unsigned_share: float, random: np.random.Generator) -> Condition:
+    condition = mover.brief if random.random() < BRIEF_SHARE else mover.whole
     jitter = EMBEDDING_JITTER * random.random() * random.standard_normal(EMBEDDING_SIZE)
-    person = condition._replace(embedding=condition.embedding + jitter).vector
-    signals, sound = example.signals[crop], example.sound[crop, None]
-    return signals, sound, signature_deg_s, person, condition.embedding
+    shown = random.random()
+    return condition._replace(
+        embedding=condition.embedding + jitter,
+        has_saccades=condition.has_saccades and shown > unsigned_share,
+        has_fixations=condition.has_fixations and shown > unsigned_share + HALF_SIGNED_SHARE,
+    )
 
 
 def _example(velocity_deg_s: Array, conditions: list[Condition], is_real: bool) -> Example:
-    gaze_deg = to_position(velocity_deg_s)
+    """Its template steps from each fixation's mean place to the next one's, as a plan does."""
+    gaze_deg, length = to_position(velocity_deg_s), len(velocity_deg_s)
     saccades = find_saccades(gaze_deg)
-    template_deg_s = template_velocity(saccades.middle, saccades.step_deg, len(gaze_deg))
-    fixating = ~saccades.covered(len(gaze_deg), margin=10)
-    residual_deg = gaze_deg - to_position(template_deg_s)
-    residual_deg -= _trend(residual_deg, 1.0 * fixating[:, None])
+    fixating = ~saccades.covered(length, margin=10)
+    strayed_deg = gaze_deg - to_position(
+        template_velocity(saccades.middle, saccades.step_deg, length)
+    )
+    cuts = saccades.middle.astype(int)
+    rest_deg = np.concatenate(
+        [_rest(strayed_deg[a:b], fixating[a:b]) for a, b in pairwise([0, *cuts, length])]
+    )
+    moved_deg = rest_deg[cuts] - rest_deg[cuts - 1]
+    np.add.at(jumps_deg := np.zeros((length, 2)), cuts, moved_deg)
+    step_deg = saccades.step_deg + moved_deg
+    template_deg_s = template_velocity(saccades.middle, step_deg, length)
+    residual_deg = gaze_deg - to_position(template_deg_s) - (rest_deg - jumps_deg.cumsum(axis=0))
 
     odd = fixating & (np.linalg.norm(residual_deg, axis=1) > 0.6)
     for index in np.flatnonzero(~saccades.plausible):
         odd[saccades.start[index] : saccades.stop[index]] = True
-    command_deg_s = to_command(residual_deg, template_deg_s)
-    signals = np.hstack([command_deg_s, template_deg_s], dtype=np.float32)
+    command_deg_s = to_command(residual_deg, template_deg_s).astype(np.float32)
     sound = ~maximum_filter1d(odd, 81)
-    return Example(signals, sound, saccades.middle, saccades.step_deg, conditions, is_real)
+    return Example(command_deg_s, sound, saccades.middle, step_deg, *conditions[:2], is_real)
 
 
-def _trend(values: Array, weights: Array) -> Array:
-    both = np.hstack([values * weights, weights])
+def _rest(gaze_deg: Array, fixating: Mask) -> Array:
+    """Where the eye rests in one fixation: its mean place, or its trend if it is long."""
+    weights = fixating[:, None] + 1e-3
+    if len(gaze_deg) < TREND_SPAN:
+        return np.broadcast_to((gaze_deg * weights).sum(axis=0) / weights.sum(), gaze_deg.shape)
+    both = np.hstack([gaze_deg * weights, weights])
     for _ in range(3):
         both = uniform_filter1d(both, TREND_SPAN, axis=0)
-    return both[:, :-1] / (both[:, -1:] + 1e-9)
+    return both[:, :-1] / both[:, -1:]
 
 
 def _conditions(
     velocity_deg_s: Array, embedder: nn.Module, random: np.random.Generator
 ) -> list[Condition]:
-    def condition_of(velocity: Array, embeddings: Array, habits: Habits | None = None) -> Condition:
-        scores = habit_scores(habits or movement_habits(velocity))
-        return Condition(mean_embedding(embeddings), scores, measure_signature(velocity))
-
-    embeddings, habits = embed_windows(embedder, velocity_deg_s), movement_habits(velocity_deg_s)
-    conditions = [condition_of(velocity_deg_s, embeddings, habits)] * 2
-    for count in BRIEF_WINDOWS:
-        first = random.integers(max(len(embeddings) - count, 0) + 1)
-        brief = velocity_deg_s[first * WINDOW : (first + count) * WINDOW]
-        conditions.append(condition_of(brief, embeddings[first : first + count]))
-    if random.random() < SLOW_SHARE:  # a slow tracker's profile, of movement at the full rate
-        rate_hz, noise_deg = random.choice(SLOW_RATES_HZ), SLOW_NOISE_DEG * random.random() ** 3
-        slow = at_rate(velocity_deg_s, rate_hz, noise_deg, random)
-        is_corrected = rate_hz < GRADES[0].rate_hz  # as `fit_profile` corrects its habits
-        told = replace(habits, noise_deg=TYPICAL.noise_deg) if is_corrected else None
-        conditions.append(condition_of(slow, embed_windows(embedder, slow), told))
-    return conditions
+    """Of all of it, and of one or two windows."""
+    embeddings, count = embed_windows(embedder, velocity_deg_s), random.integers(1, 3)
+    first = random.integers(max(len(embeddings) - count, 0) + 1)
+    brief_deg_s = velocity_deg_s[first * WINDOW : (first + count) * WINDOW]
+    return [
+        Condition.of(mean_embedding(own), habit_scores(movement_habits(v)), measure_signature(v))
+        for v, own in (
+            (velocity_deg_s, embeddings),
+            (brief_deg_s, embeddings[first : first + count]),
+        )
+    ]
