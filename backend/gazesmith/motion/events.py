@@ -16,6 +16,7 @@ from gazesmith.motion.plan.saccades import Plan
 STILL, BLINK, LOST = -1, -2, -3
 SHUT = 0.5
 MOVING_DEG_S = 30.0  # or half of a small saccade's peak
+GLIDING_DEG_S = 15.0  # a slow glide into place is still the saccade's
 UNPLANNED_DEG_S = 100.0  # a recording may draw the eye along where no saccade was planned
 EARLY_S, WOBBLE_S = 0.012, 0.035  # how far a saccade may reach beyond its typical duration
 PURSUING_DEG_S, PURSUED_DEG = 2.5, 0.25
@@ -64,7 +65,8 @@ def _saccade_labels(plan: Plan, time_s: Array, sight_deg: Array) -> Indices:
     for saccade in np.flatnonzero((size_deg >= SMALLEST_DEG) & (windows[:, 1] > windows[:, 0])):
         start, stop = windows[saccade]
         fast = start + runs(speed[start:stop] >= min(MOVING_DEG_S, speed[start:stop].max() / 2))
-        labels[max(fast[0, 0] - 1, 0) : fast[-1, 1]] = saccade
+        gliding = np.append(speed[fast[-1, 1] : stop] >= GLIDING_DEG_S, False)
+        labels[max(fast[0, 0] - 1, 0) : fast[-1, 1] + np.argmin(gliding)] = saccade
 
     moves = runs(speed[:-1] >= MOVING_DEG_S)
     unplanned = np.flatnonzero((speed[:-1] > UNPLANNED_DEG_S) & (labels == STILL))
