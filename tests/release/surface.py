@@ -22,12 +22,23 @@ RECORD = Path(__file__).with_suffix(".txt")
 HEADER = "# What later releases keep working. `python tests/release/surface.py` adds what is new."
 # The manual's. Other operators and properties serve the panels, and may change.
 OPERATORS = (
+    "add_face_tracking",
     "add_event", "add_life", "anonymize", "bake", "check_backend", "copy_diagnostics", "find_eyes",
     "forbid", "forget_box", "import_recording", "make_profile", "pair_box", "remove",
     "remove_event", "remove_eyes", "replace_eyes", "set_up_backend", "test",
 )  # fmt: skip
 PRIVATE_PROPERTIES = ("version", "seed_mark")
-TRACK_FIELDS = ("time_s", "gaze_deg", "columns", "made_by", "source", "notes", "origins", "seen")
+TRACK_FIELDS = (
+    "time_s",
+    "gaze_deg",
+    "columns",
+    "made_by",
+    "source",
+    "notes",
+    "origins",
+    "seen",
+    "events",
+)
 
 
 def recorded():
