@@ -68,7 +68,12 @@ def test_a_folder_gives_labels_and_a_row_each_despite_a_bad_file(run, pictures):
         assert labels[round(float(row["pupil_y"])), round(float(row["pupil_x"]))] == 3
         assert float(row["azimuth_deg"]) == pytest.approx(22, abs=3)
     record = json.loads(Path("out/measure.json").read_text())
-    assert record["version"] == 1 and set(record["made_by"]) == {"gazesmith", "segmenter", "pose"}
+    assert record["version"] == 1 and set(record["made_by"]) == {
+        "gazesmith",
+        "segmenter",
+        "rims",
+        "pose",
+    }
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

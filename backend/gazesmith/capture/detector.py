@@ -19,6 +19,7 @@ from gazesmith.capture.localize import (
 )
 from gazesmith.capture.measurement import SCLERA, Labels, Measurement, State
 from gazesmith.capture.pose_network import PoseNetwork, estimate_pose, prior_from_corners
+from gazesmith.capture.rim_network import RimNetwork
 from gazesmith.capture.segmenter import Segmenter, to_grey
 from gazesmith.core.assets import weights_path
 from gazesmith.core.device import choose_device
@@ -31,14 +32,16 @@ FOCAL_PER_LONG_SIDE = 2600 / 640  # the camera of `gazesmith eye trace`
 FOCAL_RANGE_PX = 20, 1_000_000
 # What an impossible outline can raise. One such frame must not cost an hour of video.
 FAULTS = cv2.error, ValueError, ArithmeticError
+_MODELS = "segmenter", "rims", "pose"
 _DOUBTFUL_SPREAD = 0.02  # of the pupil's centre, in iris radii: it halves the confidence
-_DOUBTFUL_SHARE = 0.05  # of the iris, left outside its ellipse: so does this
+_DOUBTFUL_SHARE = 0.05  # of a region, on the wrong side of its ellipse: so does this
 _SECOND_LOOK = 0.25  # a confidence under which the picture is tried again, equalized
 
 
 @dataclass(frozen=True, eq=False)
 class EyeDetector:
     segmenter: Segmenter
+    rim_network: RimNetwork
     pose_network: PoseNetwork
     made_by: dict[str, str]
 
@@ -72,13 +75,13 @@ class EyeDetector:
             return Measurement(
                 State.closed, labels, opening, None, None, None, chance, more_eyes=more_eyes
             )
-        pupil, iris = fit_contours(grey, seen)
+        pupil, iris = fit_contours(self.rim_network, grey, seen)
         left, top, right, bottom = seen.box
         in_box = (to_ellipse(part.form - (left, top, 0, 0, 0)) for part in (pupil, iris))
         discs = [ellipse_mask((bottom - top, right - left), ellipse) for ellipse in in_box]
         labels, opening = _label(seen, *discs)
-        # An ellipse that leaves iris out is wrong, however well it fits its own edges.
-        doubt = seen.iris_outside(iris.form) / _DOUBTFUL_SHARE
+        # An ellipse that is not its region's shape is wrong, however well it fits its own edges.
+        doubt = seen.at_odds(pupil.form, iris.form) / _DOUBTFUL_SHARE
         chance = seen.chances[State.open] / (1 + doubt**2)
         eye = self._open(labels, opening, (pupil, iris), focal_px, chance)
         return replace(eye, more_eyes=more_eyes)
@@ -115,7 +118,7 @@ class EyeDetector:
 
 
 def load_detector(device: str = "auto") -> EyeDetector:
-    return _load(weights_path("segmenter"), weights_path("pose"), choose_device(device))
+    return _load(tuple(map(weights_path, _MODELS)), choose_device(device))
 
 
 def assumed_focal_px(width: int, height: int) -> float:
@@ -142,13 +145,11 @@ def check_focal_length(focal_px: float | None) -> None:
 
 
 @lru_cache(1)
-def _load(segmenter_path: Path, pose_path: Path, device: torch.device) -> EyeDetector:
-    segmenter, pose_network = Segmenter(), PoseNetwork()
-    made_by = {
-        "segmenter": load_weights(segmenter, segmenter_path),
-        "pose": load_weights(pose_network, pose_path),
-    }
-    return EyeDetector(segmenter.for_inference().to(device), pose_network.to(device), made_by)
+def _load(paths: tuple[Path, ...], device: torch.device) -> EyeDetector:
+    networks = segmenter, rims, pose = Segmenter(), RimNetwork(), PoseNetwork()
+    made_by = dict(zip(_MODELS, map(load_weights, networks, paths), strict=True))
+    segmenter = segmenter.for_inference()
+    return EyeDetector(segmenter.to(device), rims.to(device), pose.to(device), made_by)
 
 
 def _check(picture: Picture, focal_px: float | None) -> None:

@@ -62,12 +62,12 @@ def from_squares(x: Array, y: Array, xx: Array, xy: Array, yy: Array) -> Array:
 
 
 def rim(form: Array, angles: Array) -> tuple[Array, Array]:
-    """Points (N, 2) on one ellipse, and its outward unit normals there."""
+    """Points (..., 2) on ellipses (5, ...), and their outward unit normals there."""
     x, y, r, c, s = form
     cos, sin = np.cos(angles), np.sin(angles)
     points = np.stack([x + (r + c) * cos + s * sin, y + s * cos + (r - c) * sin], -1)
     normals = np.stack([(r - c) * cos - s * sin, (r + c) * sin - s * cos], -1)
-    return points, normals / np.hypot(normals[:, :1], normals[:, 1:])
+    return points, normals / np.sqrt(normals[..., :1] ** 2 + normals[..., 1:] ** 2)
 
 
 def slopes(cos: Array, sin: Array, normal_x: Array, normal_y: Array) -> Array:
@@ -140,10 +140,16 @@ def fit_outline(
         noise_px = np.hypot(1.4 * typical_px * (1 + 1 / (trust.sum() + 0.5)), finest_px)
         weighted = slope.T * (trust / noise_px**2)
         covariance = np.linalg.inv(weighted @ slope + np.diag(pull))
-        form = form + covariance @ (weighted @ miss_px + pull * (guess.form - form))
-        form[2] = max(form[2], 0.5)
-        form[3:] *= min(1, _FLATTEST * form[2] / (np.hypot(*form[3:]) + 1e-9))
+        form = within_limits(form + covariance @ (weighted @ miss_px + pull * (guess.form - form)))
     return FittedEllipse(form, np.sqrt(covariance.diagonal()))
+
+
+def within_limits(form: Array) -> Array:
+    """No smaller than a pixel, and not flattened to a line."""
+    r = np.maximum(form[..., 2:3], 0.5)
+    flat = np.hypot(form[..., 3:4], form[..., 4:]) + 1e-9
+    shape = form[..., 3:] * np.minimum(1, _FLATTEST * r / flat)
+    return np.concatenate([form[..., :2], r, shape], -1)
 
 
 def _nearest_on_rim(form: Array, x: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], ...]:

@@ -212,7 +212,7 @@ class _Job:
             eyes.update(zip(layout.sides, found, strict=True))
             write_picture(self.folder / labels_name, layout.join([eye.labels for eye in found]))
             self.summary.crowded += any(eye.more_eyes for eye in found)
-            for model in ["pose"] if labelled else ["segmenter", "pose"]:
+            for model in ["pose"] if labelled else self.detector.made_by:
                 self.summary.made_by[model] = self.detector.made_by[model]
         self.summary.states.update(map(_state, eyes.values()))
         return eyes

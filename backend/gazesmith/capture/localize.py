@@ -59,11 +59,13 @@ class Segmentation:
         mask = (0.5 + logits / 4).clip(0, 1) * dilate(components == largest, 3)
         return transform(from_mask(mask), self.to_picture)
 
-    def iris_outside(self, form: Array) -> float:
-        """The share of the iris in view that lies clearly outside an ellipse."""
+    def at_odds(self, pupil: Array, iris: Array) -> float:
+        """The share of the iris, plus that of the pupil, that their ellipses clearly get wrong."""
         rows, columns = np.nonzero(self.logits[:2].min(axis=0) > 0)
         x, y, _ = self.to_picture @ np.array([columns, rows, np.ones_like(rows)])
-        return float(np.mean(outside_px(form, x, y) > 0.08 * form[2]))
+        in_pupil, margin_px = self.logits[PUPIL_PLANE, rows, columns] > 0, 0.08 * iris[2]
+        astray = np.where(in_pupil, 1, -1) * outside_px(pupil, x, y) > margin_px
+        return float(np.mean(outside_px(iris, x, y) > margin_px) + astray.sum() / in_pupil.sum())
 
     def sample(self, plane: int, places: Array) -> Plane:
         """A plane's logits at the picture's `places` (M, N, 2)."""

@@ -25,6 +25,7 @@ _LIMBUS_RADIUS_MM, _IRIS_RADIUS_MM = 5.9, 5.2
 # corners, across and down. Fitted to rendered eyes, where they leave 0.15 unexplained.
 _TILT_PER_RADIUS = np.array([0.67, 0.95])
 _SPREAD, _SPREAD_IF_CUT = 0.16, 0.25
+_MEDIAN_PER_SPREAD = 1.177  # of a normal error in a plane
 _TIP_SHARE = 0.06  # of the opening's length
 
 
@@ -145,7 +146,11 @@ def estimate_pose(
     code = network(features.to(network.last.weight.device)).cpu().numpy().astype(float)
     log_odds = code[:, 7] / 2  # each answer has weighed both ways
     if prior is not None:
-        log_odds -= np.square((code[:, :2] - prior.tilt) / prior.spread).sum(axis=1) / 2
+        # The corners also steady a tilt that the ellipses leave vague.
+        own = np.square(median_error(code) / _MEDIAN_PER_SPREAD)[:, None]
+        both, apart = own + prior.spread**2, prior.tilt - code[:, :2]
+        log_odds -= (apart**2 / both + np.log(both)).sum(axis=1) / 2
+        code[:, :2] += apart * own / both
     best, other = np.argsort(-log_odds)
     doubt = 1 / (1 + np.exp(min(log_odds[best] - log_odds[other], 30)))
     error = median_error(code)[best] + doubt * np.hypot(*(code[best, :2] - code[other, :2]))

@@ -18,6 +18,7 @@ class Model(StrEnum):
     personas = "personas"
     blink = "blink"
     pose = "pose"
+    rims = "rims"
     segmenter = "segmenter"
     controleye_frames = "controleye-frames"
     controleye_iris = "controleye-iris"
@@ -34,8 +35,9 @@ RECIPES = {
     Model.diffeyesyn: ("motion.diffeyesyn", 22000),
     Model.personas: ("motion.personas", 0),
     Model.blink: ("motion.blink", 0),
-    Model.pose: ("capture.pose", 6500),
-    Model.segmenter: ("capture.segmenter", 9500),
+    Model.pose: ("capture.pose", 9000),
+    Model.rims: ("capture.rims", 4500),
+    Model.segmenter: ("capture.segmenter", 8000),
     Model.controleye_frames: ("controleye.frames", 8500),
     Model.controleye_iris: ("controleye.irises", 3500),
 }
@@ -78,6 +80,15 @@ def train(
         typer.Option(min=0, max=100, help="For diffeyesyn: the identity loss's. 0 leaves it out."),
     ] = None,
     overwrite: Overwrite = False,
+    start_from: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="WEIGHTS",
+            exists=True,
+            dir_okay=False,
+            help="For segmenter, rims and pose: begin with these weights, not random ones.",
+        ),
+    ] = None,
 ) -> None:
     """Train a model. Started again, it carries on from its last checkpoint.
 
@@ -95,6 +106,8 @@ def train(
         raise GazesmithError(f"--config paper is for embedder and diffeyesyn, not for {model}.")
     if identity_weight is not None and model != Model.diffeyesyn:
         raise GazesmithError(f"--identity-weight is for diffeyesyn, not for {model}.")
+    if start_from and model not in (Model.segmenter, Model.rims, Model.pose):
+        raise GazesmithError(f"--start-from is for segmenter, rims and pose, not for {model}.")
     module, usual_steps = (PAPER_RECIPES if config == Config.paper else RECIPES)[model]
     recipe = importlib.import_module(f"gazesmith.training.{module}")
     # The pose network's data are drawn, so all its runs have the same input.
@@ -102,7 +115,7 @@ def train(
     with progress_bar(f"Training {model}") as progress:
         run = Run(
             source, output, steps or usual_steps, seed, choose_device(device), progress,
-            typer.echo, stable_diffusion, identity_weight, overwrite,
+            typer.echo, stable_diffusion, identity_weight, overwrite, start_from,
         )  # fmt: skip
         run.check(_results(model, config))
         if model in FROM_GAZE:

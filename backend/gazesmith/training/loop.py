@@ -16,7 +16,7 @@ from torch.optim.swa_utils import AveragedModel
 
 from gazesmith.core.device import shrinking
 from gazesmith.core.errors import GazesmithError
-from gazesmith.core.weights import save_weights
+from gazesmith.core.weights import load_weights, save_weights
 from gazesmith_blender.core import outputs
 
 CHECKPOINT_EVERY = 250
@@ -39,12 +39,25 @@ class Run:
     stable_diffusion: Path | None = None
     identity_weight: float | None = None
     overwrite: bool = False
+    start_from: Path | None = None
 
     def check(self, names: list[str]) -> None:
         """Refuse now what saving these files would refuse later."""
         with self._outputs() as files:
             for name in names:
                 files.file(self.output / name)
+
+    def started(self, network: Network) -> Network:
+        """On the device, ready to learn, and with the weights of `start_from` if there are any."""
+        if self.start_from:
+            try:
+                load_weights(network, self.start_from)
+            except GazesmithError as error:
+                raise GazesmithError(
+                    f"{self.start_from} does not hold this model's weights. Give --start-from "
+                    "the .safetensors file that has the model's name, not a checkpoint."
+                ) from error
+        return network.train().requires_grad_().to(self.device)
 
     def can_resume(self, checkpoint: Path) -> bool:
         """With `overwrite`, one that learnt from other data may still be there."""

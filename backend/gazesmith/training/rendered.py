@@ -8,6 +8,7 @@ import numpy as np
 
 from gazesmith.capture.ellipses import ellipse_cover
 from gazesmith.capture.measurement import PUPIL
+from gazesmith.controleye.frames import photograph
 from gazesmith.media.filters import blur
 from gazesmith.media.pictures import Picture
 from gazesmith_eye.anatomy import INFRARED_NM, VISIBLE_NM, Anatomy, Side, as_vector, sample_anatomy
@@ -46,8 +47,13 @@ def render_example(
     long_side_px: int,
     colour: bool | None = None,
     seeds: range = TRAINING_SEEDS,
+    *,
+    finished: bool = False,
 ) -> Rendered:
-    """One in five is in colour, unless `colour` says. Test on other `seeds` than training saw."""
+    """One in five is in colour, unless `colour` says. Test on other `seeds` than training saw.
+
+    ControlEye makes a `finished` one a photograph.
+    """
     colour = bool(random.random() < 0.2) if colour is None else colour
     seed = seeds[random.integers(len(seeds))]
     side: Side = "left" if seed % 2 else "right"
@@ -71,6 +77,8 @@ def render_example(
     light = render(
         visible, lighting, colour, Albedo(white * iris_share * albedo.iris, white * albedo.sclera)
     )
+    if finished:
+        light = photograph(light, visible, "cpu")
 
     labels = visible.labels
     picture = (light + random.uniform(0, 0.01 if colour else 0.06)) ** (0.45 if colour else 0.7)

@@ -1,1 +1,1 @@
-"""Training the segmenter and the pose network, which measure pictures of eyes."""
+"""Training the segmenter, the rim network and the pose network, which measure pictures of eyes."""

@@ -89,12 +89,12 @@ def _grey(random: np.random.Generator, picture: Picture) -> Picture:
 def _warp_at_random(
     random: np.random.Generator, eye: LabelledEye, shape: tuple[int, int]
 ) -> tuple[Plane, Plane, Array]:
-    """Scale, stretch, mirror, roll and place it."""
+    """Scale, stretch, slant, mirror, roll and place it."""
     size = np.array(shape[::-1])
     known = not np.isnan(eye.forms).any()
     if known:
         # Most are near the size to which the close-up zooms; the rest are as first seen.
-        log_radius = random.normal(3.2, 0.2) if random.random() < 0.55 else random.uniform(1.8, 4)
+        log_radius = random.normal(3.2, 0.2) if random.random() < 0.65 else random.uniform(1.8, 4)
         zoom = min(np.exp(log_radius) / eye.forms[1, 2], 1.8)
     else:
         zoom = random.uniform(0.9, 1.3) * size.max() / max(eye.opening.shape)
@@ -105,12 +105,19 @@ def _warp_at_random(
     linear = max(zoom, 1) * np.array([[cos, -sin], [sin, cos]]) @ stretch
     linear[:, 0] *= random.choice([-1, 1])
     anchor = eye.forms[0, :2] if known else np.array(eye.opening.shape[::-1]) / 2
-    wander = (0.13 if random.random() < 0.7 else 0.3) if known else 0.05
+    if known and eye.opening.any():  # a close-up holds the whole opening
+        left, top, width, height = cv2.boundingRect(eye.opening)
+        anchor = anchor + random.uniform(0.3, 1) * ((left + width / 2, top + height / 2) - anchor)
+    wander = (0.09 if random.random() < 0.75 else 0.25) if known else 0.05
     place = size * random.normal(0.5, wander, 2).clip(0, 1)
-    affine = np.column_stack([linear, place - linear @ anchor])
+    # A camera close beside the eye sees one corner much larger than the other.
+    slant = random.normal(0, 0.06, 2) / max(eye.forms[1, 2] if known else size.max(), 1)
+    about = np.eye(3)
+    about[:2, :2], about[2, :2] = linear, slant * (random.random() < 0.5)
+    matrix = _shift(place) @ about @ _shift(-anchor)
 
     def warp(image: Picture, kind: int, border: int) -> Plane:
-        warped = cv2.warpAffine(image, affine, shape[::-1], flags=kind, borderMode=border)
+        warped = cv2.warpPerspective(image, matrix, shape[::-1], flags=kind, borderMode=border)
         return warped.astype(np.float32)
 
     picture = warp(eye.picture, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
@@ -125,7 +132,11 @@ def _warp_at_random(
             case _:
                 beyond = draw_clutter(random, shape)
         picture = beyond + within * (picture - beyond)
-    return picture, opening, transform(eye.forms, np.vstack([affine, [0, 0, 1]]))
+    return picture, opening, transform(eye.forms, matrix)
+
+
+def _shift(by_px: Array) -> Array:
+    return np.array([[1, 0, by_px[0]], [0, 1, by_px[1]], [0, 0, 1]])
 
 
 def _disc(form: Array, x: Plane, y: Plane, softness_px: float) -> Plane:
@@ -135,7 +146,11 @@ def _disc(form: Array, x: Plane, y: Plane, softness_px: float) -> Plane:
 def _restyle(random: np.random.Generator, picture: Plane, opening: Plane, forms: Array) -> Plane:
     """Other irises, pupils and whites than the labelled eye's, and more glints and lashes."""
     radius_px = forms[1, 2]
-    if random.random() < 0.5:
+    if random.random() < 0.3:  # the lids' shadow, and a white that dims toward the corners
+        shade = blur(opening, random.uniform(0.1, 0.3) * radius_px)
+        blotches = _blotches(random, (len(picture), picture.shape[1]), 4)
+        picture = picture * np.exp(shade * (float(random.uniform(-0.5, 0.1)) + 0.25 * blotches))
+    if random.random() < 0.4:
         y, x = (np.arange(side, dtype=np.float32) for side in picture.shape)
         pupil = opening * _disc(forms[0], x, y, 0.3)
         iris = opening * _disc(forms[1], x, y, 0.035 * radius_px)
@@ -165,6 +180,12 @@ def _camera_effects(random: np.random.Generator, picture: Plane) -> Plane:
     """Uneven light, exposure, haze, blur and noise."""
     shape = picture.shape[0], picture.shape[1]
     light = random.uniform(0, 0.35) * _blotches(random, shape, int(random.integers(2, 6)))
+    if random.random() < 0.2:  # a headset's lamps light little but the eye
+        middle = random.normal(0.5, 0.12, 2)
+        y, x = (
+            np.linspace(-m, 1 - m, n, dtype=np.float32) for m, n in zip(middle, shape, strict=True)
+        )
+        light -= float(random.uniform(1, 7)) * (x * x + (y * y)[:, None])
     level = (picture.clip(1) / 255) ** float(np.exp(random.normal(0, 0.3)))
     level = (level * np.exp(light + float(random.normal(-0.12, 0.27)))).clip(0, 1)
     if random.random() < 0.3:
@@ -174,7 +195,10 @@ def _camera_effects(random: np.random.Generator, picture: Plane) -> Plane:
     level += float(0.3 * random.random() ** 5)
     if random.random() < 0.5:
         level += float(0.03 * random.random() ** 2) * random.standard_normal(shape, np.float32)
-    return standardize(255 * level.clip(0, 1))
+    recorded = (255 * level.clip(0, 1) + 0.5).astype(np.uint8)
+    if random.random() < 0.06:  # as the detector does to a dark frame
+        recorded = np.asarray(cv2.equalizeHist(recorded), np.uint8)
+    return standardize(recorded.astype(np.float32))
 
 
 def _blotches(random: np.random.Generator, shape: tuple[int, int], cells: int) -> Plane:

@@ -1,18 +1,18 @@
 """The segmenter's training eyes: rendered ones, and real ones bent into new looks and blinks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from gazesmith.capture.ellipses import outside_px, to_form, transform
+from gazesmith.capture.ellipses import outside_px, to_ellipse, to_form, transform
+from gazesmith.capture.segmenter import to_grey
 from gazesmith.core.errors import GazesmithError
-from gazesmith.media.filters import resize
+from gazesmith.media.filters import resize, window_round
 from gazesmith.media.pictures import Picture
 from gazesmith.training.real_eyes import RealFrame
 from gazesmith.training.rendered import TRAINING_SEEDS, render_example
@@ -21,6 +21,7 @@ from gazesmith_eye.pose import Array
 
 RENDERED_SIDE_PX = 256
 _REAL_IRIS_RADIUS_PX = 44
+_COLOUR_SHARE = 0.25
 _PICTURES_PER_LOOK = 20  # a look takes as long to draw as that many pictures
 
 
@@ -32,27 +33,34 @@ class LabelledEye:
     has_sclera: bool = True  # if not, the opening is known only inside the iris
 
 
-def rendered_eyes(count: int, seed: int, cache: Path) -> list[LabelledEye]:
+def rendered_eye(
+    random: np.random.Generator, long_side_px: int, count: int, finished_share: float
+) -> LabelledEye:
+    """One of `count`, under a camera drawn at random."""
+    looks = TRAINING_SEEDS[: max(count // (2 * _PICTURES_PER_LOOK), 1)]
+    colour, finished = random.random(2) < (_COLOUR_SHARE, finished_share)
+    eye = render_example(random, long_side_px, bool(colour), looks, finished=bool(finished))
+    forms = to_form(np.array([eye.pupil, eye.iris]))
+    return LabelledEye(eye.picture, (eye.labels > 0) * np.uint8(255), forms)
+
+
+def stocked(cache: Path, eyes: Iterable[LabelledEye]) -> list[LabelledEye]:
     """Kept in `cache`, so that a resumed run does not draw them again."""
     parts = ("picture", "opening", "forms")
     if not cache.exists():
-        random = np.random.default_rng([seed, 0, 1])
-        arrays: dict[str, NDArray[Any]] = {}
-        looks = TRAINING_SEEDS[: max(count // (2 * _PICTURES_PER_LOOK), 1)]
-        for index in range(count):
-            eye = render_example(random, RENDERED_SIDE_PX, seeds=looks)
-            opening = (eye.labels > 0) * np.uint8(255)
-            forms = to_form(np.array([eye.pupil, eye.iris]))
-            values: list[NDArray[Any]] = [eye.picture, opening, forms]
-            arrays |= {f"{index}.{part}": value for part, value in zip(parts, values, strict=True)}
+        arrays = {
+            f"{index}.{part}": np.ascontiguousarray(getattr(eye, part))
+            for index, eye in enumerate(eyes)
+            for part in parts
+        }
         with atomic_path(cache) as scratch:
             save_file(arrays, scratch)
     try:
         arrays = load_file(cache)
-        eyes = [[arrays[f"{index}.{part}"] for part in parts] for index in range(len(arrays) // 3)]
+        kept = [[arrays[f"{index}.{part}"] for part in parts] for index in range(len(arrays) // 3)]
     except (OSError, SafetensorError, KeyError) as error:
         raise GazesmithError(f"{cache} is damaged. Delete it, and it is drawn again.") from error
-    return [LabelledEye(picture, opening, forms) for picture, opening, forms in eyes]
+    return [LabelledEye(picture, opening, forms) for picture, opening, forms in kept]
 
 
 def real_eye(frame: RealFrame) -> LabelledEye:
@@ -66,6 +74,15 @@ def real_eye(frame: RealFrame) -> LabelledEye:
         zoom = min(_REAL_IRIS_RADIUS_PX / forms[1, 2], 1)
     opening = (255 * (labels > 0)).astype(np.uint8)
     return shrunk(LabelledEye(picture, opening, forms, frame.has_sclera or frame.closed), zoom)
+
+
+def round_iris(eye: LabelledEye, reach: float) -> LabelledEye:
+    """In grey, and cut down to `reach` times the iris's long half length each way."""
+    x, y, long_px = to_ellipse(eye.forms[1])[:3]
+    rows, columns = window = window_round(eye.opening.shape, x, y, reach * long_px)
+    forms = eye.forms - (columns.start, rows.start, 0, 0, 0)
+    picture, opening = to_grey(eye.picture)[window].copy(), eye.opening[window].copy()
+    return replace(eye, picture=picture, opening=opening, forms=forms)
 
 
 def shrunk(eye: LabelledEye, zoom: float) -> LabelledEye:

@@ -14,12 +14,13 @@ from gazesmith.capture.ellipses import (
     FittedEllipse,
     slopes,
     to_form,
+    within_limits,
 )
 from gazesmith.capture.pose_network import NormalizedEyes, PoseNetwork, median_error
 from gazesmith.training.loop import Run, fit
 from gazesmith_eye.anatomy import INFRARED_NM, VISIBLE_NM, Side, sample_anatomy
 from gazesmith_eye.camera import Camera
-from gazesmith_eye.pose import Array, Pose, eye_to_head
+from gazesmith_eye.pose import Array, Numbers, Pose, eye_to_head
 from gazesmith_eye.solver import solve
 
 BATCH = 1024
@@ -44,7 +45,7 @@ class Exact(NamedTuple):
 
 def train(run: Run) -> None:
     torch.manual_seed(run.seed)
-    network = PoseNetwork().to(run.device)
+    network = run.started(PoseNetwork())
     validation, _, truth = _draw_samples(np.random.default_rng([run.seed, 0]), 8192, eyes=128)
 
     def loss_of(random: np.random.Generator, batch: int) -> Tensor:
@@ -147,7 +148,9 @@ def _with_fitting_error(
     count = len(pupil)
     height = np.sin(_ANGLES + random.normal(0, 0.25, (count, 1)))  # down, in radii
     upper, lower = random.uniform(-1.3, -0.1, (count, 1)), random.uniform(0.2, 1.4, (count, 1))
-    noise = _log_uniform(random, 0.0005, 0.015, (count, 1)) * iris[:, 2:3]
+    # The rim network's: mostly fine, and now and then little better than the segmenter's guess.
+    fine = random.random((count, 1)) < 0.75
+    noise = _log_uniform(random, 0.0005, np.where(fine, 0.005, 0.05), (count, 1)) * iris[:, 2:3]
 
     def measured(form: Array, noise_px: Array, shape: Array, spread: float) -> FittedEllipse:
         level = height * form[:, 2:3] / iris[:, 2:3]
@@ -158,17 +161,18 @@ def _with_fitting_error(
         push = (np.sqrt(weights) * noise_px * random.standard_normal(level.shape)) @ _SLOPES
         push[:, 3:] += pull[:, 3:] * (shape * form[:, 2:3] - form[:, 3:])
         # A fit knows its own noise only roughly.
-        believed_px = noise_px * np.exp(random.normal(0, 0.4, (count, 1)))
+        believed_px = noise_px * np.sqrt(random.chisquare(4, (count, 1)) / 4)
         spread_px = believed_px * np.sqrt(np.einsum("nii->ni", covariance))
-        return FittedEllipse(form + np.einsum("nij,nj->ni", covariance, push), spread_px)
+        fitted = form + np.einsum("nij,nj->ni", covariance, push)
+        return FittedEllipse(within_limits(fitted), spread_px)
 
     found = measured(pupil, noise, np.zeros(2), PUPIL_SHAPE_SPREAD)
     shape = IRIS_PER_PUPIL_FLATNESS * found.form[:, 3:] / found.form[:, 2:3]
-    iris_noise = noise * _log_uniform(random, 0.7, 10, (count, 1))
+    iris_noise = noise * _log_uniform(random, 0.8, 14, (count, 1))
     return found, measured(iris, iris_noise.clip(max=0.05 * iris[:, 2:3]), shape, IRIS_SHAPE_SPREAD)
 
 
 def _log_uniform(
-    random: np.random.Generator, low: float, high: float, shape: tuple[int, ...] = ()
+    random: np.random.Generator, low: float, high: Numbers, shape: tuple[int, ...] = ()
 ) -> Array:
     return np.exp(random.uniform(np.log(low), np.log(high), shape))

@@ -10,16 +10,17 @@ from gazesmith.capture.localize import segment_whole
 from gazesmith.capture.segmenter import Segmenter
 from gazesmith.core.errors import GazesmithError
 from gazesmith.training.capture.augment import Crop, empty_crop, eye_crop
-from gazesmith.training.capture.labelled_eyes import LabelledEye, real_eye, rendered_eyes, vary
+from gazesmith.training.capture.cameras import made_eyes
+from gazesmith.training.capture.labelled_eyes import LabelledEye, real_eye, stocked, vary
 from gazesmith.training.loop import Run, fit
 from gazesmith.training.real_eyes import RealFrame, list_frames
 
 BATCH = 16
 MAX_RENDERED = 4000
 MAX_VARIANTS = 24  # of each real frame
-REAL_SHARE, EMPTY_SHARE = 0.52, 0.12
+REAL_SHARE, EMPTY_SHARE = 0.36, 0.09
 _SHAPES = (96, 128), (96, 128), (96, 144), (112, 144), (128, 112), (128, 160)
-_REGION_WEIGHTS = 1.0, 1.0, 2.0  # opening, iris, pupil
+_REGION_WEIGHTS = 1.5, 1.0, 1.5  # opening, iris, pupil
 
 
 def train(run: Run) -> None:
@@ -30,7 +31,8 @@ def train(run: Run) -> None:
     # A short run would not get through them all.
     count = min(run.steps, MAX_RENDERED)
     real = varied_eyes(frames, 1 + count * (MAX_VARIANTS - 1) // MAX_RENDERED, run.seed)
-    rendered = rendered_eyes(count, run.seed, run.output / "segmenter.stock.safetensors")
+    made = made_eyes(frames, count, run.seed, run.report)
+    rendered = stocked(run.output / "segmenter.stock.safetensors", made)
     train_on(run, real, rendered, validation)
 
 
@@ -48,7 +50,7 @@ def train_on(
 ) -> None:
     """Either list may be empty. `validation` is only reported on."""
     torch.manual_seed(run.seed)
-    network = Segmenter().to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = run.started(Segmenter()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def draw_crop(random: np.random.Generator, shape: tuple[int, int]) -> Crop:
         eyes = (real if random.random() < REAL_SHARE else rendered) or real or rendered
