@@ -64,7 +64,9 @@ class EyeDetector:
     def _measure(self, grey: Picture, view: Picture, focal_px: float | None) -> Measurement:
         """The segmenter is shown `view`, and the contours are fitted to `grey`."""
         seen, more_eyes = find_eye(self.segmenter, view)
-        if seen.state == State.no_eye:
+        # Noise can pass for an open eye as a whole, with no opening anywhere in it.
+        is_nowhere = seen.state == State.open and seen.logits[OPENING_PLANE].max() <= 0
+        if seen.state == State.no_eye or is_nowhere:
             labels, opening = np.zeros(grey.shape, np.uint8), np.zeros(grey.shape, np.float32)
             chance = seen.chances[State.no_eye]
             return Measurement(State.no_eye, labels, opening, None, None, None, chance)
