@@ -21,6 +21,7 @@ _MAX_LOOKS = 12
 _MIN_CONFIDENCE, _SURE = 0.05, 0.8
 _MIN_ALONE = 0.2  # the confidence in a place with no fellow, which may be a watch's dial
 _SMALL_IRIS_PX = 30  # a radius under which the detector may take the iris for the pupil
+_AS_LARGE = 1.4  # a ratio of radii; hardly any pupil is so near its iris's size
 _PAIR_APART = 7, 16  # in iris radii
 
 
@@ -82,7 +83,10 @@ def _look(picture: Picture, place: Place | None = None) -> SeenEye | None:
     # A place was chosen because the segmenter liked it, so it is doubted one step more.
     doubts = int(unsure) + int(place is not None)
     if radius_px < doubts * _SMALL_IRIS_PX:
-        labels, pupil, limbus = _refit(view, labels, pupil, limbus)
+        refitted = _refit(view, labels, pupil, limbus)
+        # A sure eye stands, unless what it took for the pupil proves to be the iris.
+        if unsure or refitted[2][2] < _AS_LARGE * pupil[2]:
+            labels, pupil, limbus = refitted
     white, iris = (view[labels == part] for part in (SCLERA, IRIS))
     if not (len(white) and len(iris)) or np.quantile(white, 0.75) < 1.2 * np.median(iris):
         return None  # a nostril or a button has no white round it
