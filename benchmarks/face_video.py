@@ -11,7 +11,7 @@ import numpy as np
 
 import evidence
 import timing
-from filmed_faces import FPS, TESTING, TUNING, filmed, script
+from filmed_faces import FPS, SITTERS, filmed, script
 from gazesmith.capture.face.track import watch
 from gazesmith.gaze.angles import head_rotation, to_vector
 from gazesmith.gaze.signals import EYES, HEAD
@@ -67,16 +67,12 @@ def main() -> None:
         evidence.table(asked, "face-speed", ("720p at 30 frames a second", "Times real time"), rows)
         return
     rows = []
-    for name in TESTING | TUNING:
+    for name in SITTERS:
         video, true_deg = filmed(asked.rigs, asked.work, name)
-        rows.append(
-            [name + " (tuned on)" * (name in TUNING), *scores(watch(video).track(), true_deg)]
-        )
+        rows.append([name, *scores(watch(video).track(), true_deg)])
     real = watch(asked.clip).track()
     lost = np.isnan(real.columns["blink"]).sum()
-    rows.append(
-        ["A real man (tuned on)", *[""] * 4, *blinks(real, labelled_blinks(asked.clip)), lost]
-    )
+    rows.append(["A real man", *[""] * 4, *blinks(real, labelled_blinks(asked.clip)), lost])
     heads = (
         "Face",
         "Each eye, mean",

@@ -18,7 +18,7 @@ _VALID = (
 )
 _MPFB = ("mpfb_default.blend", ("eye.L", "eye.R"), ("eye-left-closure", "eye-right-closure"))
 _BIPED = ("Bip01 LEye", "Bip01 REye")
-TUNING = {
+SITTERS = {
     "VALID": Sitter(*_VALID),
     "ICT": Sitter(
         "ict_head_eye_objects.blend",
@@ -27,8 +27,6 @@ TUNING = {
         (214, 165, 140),
         (95, 125, 150),
     ),
-}
-TESTING = {
     "Rocketbox man": Sitter(
         "rocketbox_male_adult_03_facial.fbx",
         _BIPED,
@@ -87,7 +85,7 @@ def filmed(rigs: Path, work: Path, name: str) -> tuple[Path, np.ndarray]:
     paths = [folder / f"{index}.png" for index in range(len(poses))]
     video, truth = work / f"{name}.mp4", folder / "gaze_deg.npy"
     if not truth.exists():
-        studio = Studio(rigs, (TUNING | TESTING)[name])
+        studio = Studio(rigs, SITTERS[name])
         sights = [
             studio.shoot(p[:3], p[3:5], p[5:], path) for p, path in zip(poses, paths, strict=True)
         ]

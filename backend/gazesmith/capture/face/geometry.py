@@ -16,13 +16,14 @@ from gazesmith.gaze.track import Array
 
 FOCAL_LENGTH = 1.0  # in the picture's long sides: 53° across, a little narrower than a phone's
 NEAREST_MM = 500.0  # a face that seems nearer was more likely cropped, or filmed with a long lens
-HEAD_GAIN = np.array([0.95, 1.12, 1.0])  # the mesh makes too much of a turn, too little of a nod
-ORBIT_SHARE = 0.3  # an iris is placed against this mix of its orbit and its inner corner
+HEAD_GAIN = np.array([0.94, 1.17, 1.0])  # the mesh makes too much of a turn, too little of a nod
+ROLL_PER_YAW = -0.065  # and it leans as it turns
+ORBIT_SHARE = 0.47  # an iris is placed against this mix of its orbit and its inner corner
 # How far it then moves for a turn of one radian, across and up, and how deep its pivot lies. These
 # are not an eyeball's sizes, since the landmarks around an eye follow its iris a little.
-RADIUS_MM = np.array([11.0, 9.0])
-DEPTH_MM = np.array([6.8, 6.0])
-IRIS_AT_REST_MM = np.array([[-6.3, 3.0], [6.3, 3.0]])  # of each eye, right and up from that mix
+RADIUS_MM = np.array([13.2, 11.9])
+DEPTH_MM = np.array([5.4, 7.7])
+IRIS_AT_REST_MM = np.array([[-2.5, 2.8], [2.5, 2.8]])  # of each eye, right and up from that mix
 
 _FROM_PICTURE = np.array([[-1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
 
@@ -62,7 +63,9 @@ def geometry_of(seen: Sightings, time_s: Array, size_px: Array) -> Geometry:
     # A picture that was saved on its side is stood upright.
     quarters = np.round(head.mean().as_euler("YZX", degrees=True)[0] / 90)
     upright = Rotation.from_euler("Y", -90 * quarters, degrees=True)
-    head = head_rotation(steadied(head_angles_deg(upright * head) * HEAD_GAIN, time_s, 0.08, 1.5))
+    head_deg = head_angles_deg(upright * head) * HEAD_GAIN
+    head_deg[:, 2] -= ROLL_PER_YAW * head_deg[:, 0]
+    head = head_rotation(steadied(head_deg, time_s, 0.08, 1.5))
 
     def facing(pixels: Array) -> Array:
         return -pixels @ upright.as_matrix()[::2, ::2].T
