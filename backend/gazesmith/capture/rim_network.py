@@ -110,7 +110,7 @@ def read_spokes(sights: Sequence[Sight], forms: Array, unit_px: Array) -> Spokes
         steps = (normals * unit_px[eye] * sight.zoom).astype(np.float32)
         x, y = (starts[:, axis, None] + steps[:, axis, None] * _ALONG for axis in (0, 1))
         each = sample_plane(sight.picture, x, y)
-        levels.append(sum(each[strand::_STRANDS] for strand in range(_STRANDS)) / _STRANDS)
+        levels.append(np.mean([each[strand::_STRANDS] for strand in range(_STRANDS)], axis=0))
         points, normals = (part[eye].reshape(-1, 1, 2) for part in middles)
         places = (points + normals * unit_px[eye] * _LID_CHECKS[:, None]).astype(np.float32)
         room_px = np.minimum(places, np.subtract(sight.size_px, 1, dtype=np.float32) - places)

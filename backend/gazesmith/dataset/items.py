@@ -83,7 +83,8 @@ def plan_item(config: Config, index: int) -> Item:
     )
     spectacles = sitter.spectacles
     if spectacles is not None:
-        spectacles = spectacles.weak_enough_for([each.position_mm for each in (camera, *lamps)])
+        places_mm = [camera.position_mm, *(lamp.position_mm for lamp in lamps)]
+        spectacles = spectacles.weak_enough_for(places_mm)
         setup = _behind(spectacles, setup)
     shutter_ms = in_session(config.seed, "shutter", session, config.sensor.shutter_ms)
     passing = _passing(setup, after, shutter_ms / 1000)

@@ -22,7 +22,7 @@ def resize(image: NDArray[Any], size: tuple[int, ...], how: int = cv2.INTER_AREA
 
 
 def sample_plane(
-    plane: Plane, x: NDArray[Any], y: NDArray[Any], how: int = cv2.INTER_LINEAR
+    plane: NDArray[Any], x: NDArray[Any], y: NDArray[Any], how: int = cv2.INTER_LINEAR
 ) -> Plane:
     """Between pixels, and beyond the border as at it."""
     maps = x.astype(np.float32, order="C"), y.astype(np.float32, order="C")

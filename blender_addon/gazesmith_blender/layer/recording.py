@@ -140,8 +140,8 @@ def head_turn(rig: Rig, joint: Joint, curve: Curve, wanted: Request) -> Array:
     is only where its camera stood, or where the room's north was.
     """
     assert curve.head_deg is not None
-    from_usual_deg = curve.head_deg - (0 if curve.is_filmed else np.median(curve.head_deg, axis=0))
-    from_usual_deg = (from_usual_deg + 180) % 360 - 180
+    usual_deg = np.zeros(3) if curve.is_filmed else np.median(curve.head_deg, axis=0)
+    from_usual_deg = np.mod(curve.head_deg - usual_deg + 180, 360) - 180
     time_s = wanted.key_frames / wanted.fps
     angles_deg = geometry.resampled(from_usual_deg, curve.time_s + time_s[0], time_s)
     turn = geometry.fick_rotation(np.clip(angles_deg, np.negative(_NECK_DEG), _NECK_DEG))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.face.spectacles import Spectacles
@@ -48,16 +49,19 @@ class Overlay:
             light *= self._enlarged((1 - 2 * worn.reflectance) * self._unshaded())[..., None]
             light += mirrored
             return
-        px_per_mm = np.mean(self.camera.focal_px) / worn.ahead_mm(self.camera.position_mm)
+        px_per_mm = float(np.mean(self.camera.focal_px)) / worn.ahead_mm(self.camera.position_mm)
         soft = max(2.5 * blur_px, 1) / (worn.rim_mm * px_per_mm)
         within, beyond = ramp(self.across, soft, -soft), ramp(self.across, 1 - soft, 1 + soft)
         clear = (1 - 2 * worn.reflectance) * within + beyond
         light *= (clear * self._enlarged(self._unshaded()))[..., None]
         light += mirrored * within[..., None]
         near = np.nonzero(np.abs(self.across - 0.25) < 0.75 + soft)
-        light[near] += self._frame(near, soft, (1 - within[near]) * (1 - beyond[near]), channels)
+        share = np.asarray((1 - within[near]) * (1 - beyond[near]), np.float32)
+        light[near] += self._frame(near, soft, share, channels)
 
-    def _frame(self, near: tuple[Array, ...], soft: float, share: Field, channels: int) -> Field:
+    def _frame(
+        self, near: tuple[NDArray[np.intp], ...], soft: float, share: Field, channels: int
+    ) -> Field:
         """A rounded rim, with a streak where it faces the light and a lens's ground edge inside."""
         across, (x_mm, y_mm) = self.across[near], self._on_lens_mm
         toward = self.spectacles.axes[:2] @ self.lighting.main_direction

@@ -205,7 +205,7 @@ def _colours(picture: Picture, mesh: Array, window: Window) -> Array:
     size_px = 48
     blurred = cv2.GaussianBlur(window.cut(picture, size_px).astype(np.float32), (0, 0), 1.0)
     inner = 0.8 * mesh[::5, :2] + 0.2 * mesh[_NOSE, :2]  # clear of the background, when turned
-    places = size_px * window.shares(inner) - 0.5
+    places = size_px * window.shares(inner.astype(float)) - 0.5
     colours = cv2.remap(
         blurred, places[None].astype(np.float32), np.empty(0), cv2.INTER_LINEAR,
         borderMode=cv2.BORDER_REPLICATE,

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from gazesmith.capture.face.sighting import EYES_APART_MM, Sightings
 from gazesmith.capture.face.steady import steadied
 from gazesmith.gaze.angles import head_rotation, to_angles
-from gazesmith.gaze.track import Array
+from gazesmith.gaze.track import Array, Indices
 
 FOCAL_LENGTH = 1.0  # in the picture's long sides: 53° across, a little narrower than a phone's
 NEAREST_MM = 500.0  # a face that seems nearer was more likely cropped, or filmed with a long lens
@@ -47,7 +47,7 @@ class Geometry:
         to_lens = np.sqrt(np.maximum(1 - right**2 - above**2, 0.1))
         return to_angles(np.stack([right, to_lens, above], axis=-1))
 
-    def rest_mm(self, into_lens: Array) -> Array:
+    def rest_mm(self, into_lens: Indices) -> Array:
         """For `sight_deg`, from the frames with those numbers."""
         across, forward, up = self.head[into_lens].as_matrix()[:, ::2].transpose(2, 0, 1)
         moved_mm = self.iris_mm[into_lens] + (forward * DEPTH_MM)[:, None]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gazesmith.capture.face.networks import Window
 from gazesmith.gaze.track import Array
+from gazesmith.media.filters import Plane
 from gazesmith.media.pictures import Picture
 
 _SIZE_PX, _RADIUS_PX = 48, 12
@@ -45,7 +46,7 @@ def iris_centre(picture: Picture, lids: Array, guess: Array, radius_px: float) -
     return window.placed(0.5 + shift / _SIZE_PX)
 
 
-def _slopes(eye: Picture, opening: Array) -> np.ndarray:
+def _slopes(eye: Picture, opening: Array) -> Plane:
     """The brightness's gradient, (rows, columns, 2), between the lids and beside the white.
 
     The lids' landmarks are rough, so the white counts beyond them too. It is bluer than skin.
@@ -54,7 +55,7 @@ def _slopes(eye: Picture, opening: Array) -> np.ndarray:
     skin = np.median(blurred[::4, ::4], axis=(0, 1)) + 1
     bluer = cv2.dilate(blurred[..., 2] / skin[2] - blurred[..., 0] / skin[0], np.ones((5, 5)))
     mask = np.zeros(bluer.shape, np.uint8)
-    cv2.fillPoly(mask, [(16 * opening).astype(np.int32)], 255, cv2.LINE_AA, shift=4)
+    cv2.fillPoly(mask, [(16 * opening).astype(np.int32)], [255], cv2.LINE_AA, shift=4)
     near_lids = cv2.dilate(mask, np.ones((2 * _LID_DOUBT_PX + 1,) * 2))
     white = np.clip(bluer / _WHITE, 0, 1) ** 2 * near_lids
     kept = np.maximum(white, 0.5 * cv2.erode(mask, np.ones((3, 1)))).astype(np.float32) / 255
@@ -62,13 +63,13 @@ def _slopes(eye: Picture, opening: Array) -> np.ndarray:
     return np.dstack(slopes) * cv2.GaussianBlur(kept, (0, 0), 1)[..., None]
 
 
-def _likeliest_shift(slopes: np.ndarray) -> Array:
+def _likeliest_shift(slopes: Plane) -> Array:
     """Of the circles near the guess, the one along which it gets brighter most."""
     rise = _rise(slopes, _SHIFTS_PX + _RADIUS_PX * _RAYS[:, None]).sum(axis=0) + _FAINT
     return _SHIFTS_PX[np.argmax(rise * np.exp(-((_SHIFTS_PX / _DOUBT_PX) ** 2).sum(axis=1) / 2))]
 
 
-def _edges(slopes: np.ndarray, shift: Array) -> tuple[Array, Array]:
+def _edges(slopes: Plane, shift: Array) -> tuple[Array, Array]:
     """How far along each ray it gets brighter most steeply, and how clearly, from 0 to 1."""
     rise = _rise(slopes, shift + _RAYS[:, None] * _ALONG_PX[:, None])
     peaks, steepest = rise**4 + 1e-9, rise.max(axis=1)
@@ -76,7 +77,7 @@ def _edges(slopes: np.ndarray, shift: Array) -> tuple[Array, Array]:
     return peaks @ _ALONG_PX / peaks.sum(axis=1), np.minimum(steepest / clear, 1) ** 2
 
 
-def _rise(slopes: np.ndarray, offsets_px: Array) -> Array:
+def _rise(slopes: Plane, offsets_px: Array) -> Array:
     """The slope along each ray, at its places. An edge that lies askew, as a lid's does, fades."""
     places = (offsets_px + (_SIZE_PX - 1) / 2).astype(np.float32)
     across, down = cv2.remap(slopes, places, np.empty(0), cv2.INTER_LINEAR).transpose(2, 0, 1)

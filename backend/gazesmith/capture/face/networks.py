@@ -17,6 +17,7 @@ from scipy.special import expit
 import gazesmith_assets
 from gazesmith.core.errors import GazesmithError
 from gazesmith.gaze.track import Array
+from gazesmith.media.filters import Plane
 from gazesmith.media.pictures import Picture
 
 MODELS = Path(gazesmith_assets.__file__).parent / "face"
@@ -137,7 +138,7 @@ class _Network:
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
 
-    def __call__(self, picture: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, picture: Plane) -> list[Plane]:
         self._interpreter.set_tensor(self._input, picture[None])
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]

@@ -112,7 +112,8 @@ def _cost(own: list[Trail], trail: Trail, time_s: Array) -> float:
     if before := [other for other in own if other.last < trail.first]:
         gap_s = time_s[trail.first] - time_s[before[-1].last]
         expected = before[-1].expected(gap_s if gap_s < SOON_S else 0)
-        off_course = min(1.0, np.linalg.norm(trail.start.centre - expected.centre) / expected.side)
+        off_px = float(np.linalg.norm(trail.start.centre - expected.centre))
+        off_course = min(1.0, off_px / expected.side)
     return unlike + PER_WINDOW * off_course if unlike < ALIKE else np.inf
 
 

@@ -1,5 +1,7 @@
 """The few numbers that are kept of a face in one frame."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from gazesmith.media.pictures import Picture
 
 EYES_APART_MM, IRIS_RADIUS_MM = 63.0, 5.9
 
-Sightings = NDArray[np.void]
+Sightings = NDArray[Any]  # of SIGHTING
 # In the picture's pixels: right, down and away. The person's left eye comes first.
 SIGHTING = np.dtype(
     [

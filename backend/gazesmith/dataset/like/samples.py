@@ -84,7 +84,7 @@ class Sample:
 
 def list_frames(sources: Sequence[Path]) -> list[Path]:
     """The files themselves. A folder gives its pictures, or if it has none its videos."""
-    files = []
+    files: list[Path] = []
     for source in sources:
         inside = sorted(source.glob("[!.]*")) if source.is_dir() else []
         videos = [] if any(map(is_picture, inside)) else list(filter(is_video, inside))

@@ -51,7 +51,7 @@ def find_right_eyes(samples: Sequence[Sample]) -> Array:
     return odds
 
 
-def as_one_side(samples: Sequence[Sample], kept: Sequence[bool] | Array) -> list[Sample]:
+def as_one_side(samples: Sequence[Sample], kept: Sequence[bool] | Mask) -> list[Sample]:
     """With the others mirrored."""
     return [each if keep else each.mirrored() for each, keep in zip(samples, kept, strict=True)]
 
@@ -93,7 +93,7 @@ def _upright(sample: Sample, roll_rad: float) -> tuple[Plane, Plane, Mask]:
     zoom = _RADIUS_PX / sample.iris[2]
     size_px = round(zoom * sample.size_px[0]), round(zoom * sample.size_px[1])
     middle_px = zoom * middle_and_tilt(sample.eye.opening, sample.iris[2])[0]
-    turn = cv2.getRotationMatrix2D(middle_px.tolist(), -np.degrees(roll_rad), 1)
+    turn = cv2.getRotationMatrix2D(middle_px.tolist(), -np.degrees(roll_rad), 1).astype(float)
     turn[:, 2] += np.subtract(_VIEW_PX, 1) / 2 - middle_px
     grey = to_grey(sample.picture).astype(np.float32)
     levels, opening, seen = (

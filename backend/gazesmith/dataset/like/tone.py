@@ -24,6 +24,7 @@ from gazesmith.dataset.like.samples import Sample
 from gazesmith.dataset.make import choose_renderer
 from gazesmith.dataset.renderers import Rendering, Tracer
 from gazesmith.media.filters import Mask, resize
+from gazesmith.media.pictures import Picture
 from gazesmith.media.sensor import falloff
 from gazesmith_eye.fields import centres
 from gazesmith_eye.pose import Array
@@ -104,7 +105,7 @@ def fit_tone(
 
 def _levels(medians: Array, pupils: Array, black: float) -> Table:
     """The spans of the median level and of black."""
-    low, high = span_of(medians, 0.12 * np.median(medians), (2, 250))
+    low, high = span_of(medians, 0.12 * float(np.median(medians)), (2, 250))
     # A few far brighter frames still stretch it, by half as many stops.
     high = rounded(np.sqrt(high * np.clip(np.percentile(medians, 90), high, 250)))
     half = min(max(1.3 * deviation(pupils), 4), black + 2, abs(low - black) / 2 + 1)
@@ -115,8 +116,8 @@ def _levels(medians: Array, pupils: Array, black: float) -> Table:
 def _render_trials(
     draft: Draft, samples: Sequence[Sample], progress: Callable[[float], None]
 ) -> list[Rendering]:
-    zoom = min(_TRIAL_PX_PER_MM / np.median([each.px_per_mm for each in samples]), 1)
-    config = draft.trial(_PEOPLE, float(zoom))
+    zoom = min(_TRIAL_PX_PER_MM / float(np.median([each.px_per_mm for each in samples])), 1.0)
+    config = draft.trial(_PEOPLE, zoom)
     # Cycles takes seconds for a picture, whose light is nearly the tracer's.
     renderer = Tracer() if config.renderer == "cycles" else choose_renderer(config)
     renderings = []
@@ -178,5 +179,5 @@ def _usual_light(renderings: Sequence[Rendering], label: int, percentile: float)
     return float(np.median([np.percentile(p, percentile) for p in parts if p.size] or [0.01]))
 
 
-def _thumbnail(plane: Array | Mask) -> Array:
+def _thumbnail(plane: Array | Mask | Picture) -> Array:
     return resize(plane.astype(np.float32), (_SIDE_PX, _SIDE_PX))

@@ -56,12 +56,12 @@ def through_plant(velocity_deg_s: Tensor, plants: Tensor) -> Tensor:
     length = next_fast_len(velocity_deg_s.shape[2], real=True)
     cycles = np.fft.rfftfreq(length)
     lag, width = 2 * np.pi * cycles * ECHOES.T[..., None]
-    echoes = torch.from_numpy(1j * width * np.exp(-(width**2) / 2 - 1j * lag)).cfloat()
+    echoes = torch.from_numpy(1j * width * np.exp(-(width**2) / 2 - 1j * lag)).to(torch.cfloat)
     gains = (plants + 0.7 * plants.flip(2)) * torch.from_numpy(ECHO_GAINS).float()
     across_deg_s = moving_average(velocity_deg_s[:, :1], 5)
     fast_deg_s = [side * torch.relu(side * across_deg_s - SACCADIC_DEG_S) for side in (1, -1)]
     spectra = torch.fft.rfft(torch.cat(fast_deg_s, dim=1), length)
-    added_deg_s = torch.fft.irfft((gains.cfloat() @ echoes * spectra[:, None]).sum(dim=2), length)
+    added_deg_s = torch.fft.irfft((gains.to(echoes) @ echoes * spectra[:, None]).sum(dim=2), length)
     return velocity_deg_s + added_deg_s[..., : velocity_deg_s.shape[2]]
 
 

@@ -74,7 +74,9 @@ def prepare_examples(run: Run, split: str, embedder: nn.Module) -> list[Example]
             versions.append(made_up if count % 3 else vary_saccades(made_up, random))
         with quick_precision(run.device):
             examples += [
-                _example(velocity, _conditions(velocity, embedder, random), velocity is real)
+                _example(
+                    velocity, *_conditions(velocity, embedder, random), is_real=velocity is real
+                )
                 for velocity in versions
                 if len(velocity) >= WINDOW
             ]
@@ -133,7 +135,7 @@ def _profile_of(mover: Example, unsigned_share: float, random: np.random.Generat
     )
 
 
-def _example(velocity_deg_s: Array, conditions: list[Condition], is_real: bool) -> Example:
+def _example(velocity_deg_s: Array, whole: Condition, brief: Condition, is_real: bool) -> Example:
     """Its template steps from each fixation's mean place to the next one's, as a plan does."""
     gaze_deg, length = to_position(velocity_deg_s), len(velocity_deg_s)
     saccades = find_saccades(gaze_deg)
@@ -156,7 +158,7 @@ def _example(velocity_deg_s: Array, conditions: list[Condition], is_real: bool) 
         odd[saccades.start[index] : saccades.stop[index]] = True
     command_deg_s = to_command(residual_deg, template_deg_s).astype(np.float32)
     sound = ~maximum_filter1d(odd, 81)
-    return Example(command_deg_s, sound, saccades.middle, step_deg, *conditions[:2], is_real)
+    return Example(command_deg_s, sound, saccades.middle, step_deg, whole, brief, is_real)
 
 
 def _rest(gaze_deg: Array, fixating: Mask) -> Array:
@@ -172,15 +174,16 @@ def _rest(gaze_deg: Array, fixating: Mask) -> Array:
 
 def _conditions(
     velocity_deg_s: Array, embedder: nn.Module, random: np.random.Generator
-) -> list[Condition]:
+) -> tuple[Condition, Condition]:
     """Of all of it, and of one or two windows."""
     embeddings, count = embed_windows(embedder, velocity_deg_s), random.integers(1, 3)
     first = random.integers(max(len(embeddings) - count, 0) + 1)
     brief_deg_s = velocity_deg_s[first * WINDOW : (first + count) * WINDOW]
-    return [
+    whole, brief = [
         Condition.of(mean_embedding(own), habit_scores(movement_habits(v)), measure_signature(v))
         for v, own in (
             (velocity_deg_s, embeddings),
             (brief_deg_s, embeddings[first : first + count]),
         )
     ]
+    return whole, brief

@@ -38,6 +38,16 @@ PLACE_UNIT_DEG = 0.05
 LEAK_SPAN = 512  # samples, by when the leak has left nothing
 
 
+class Rivals(nn.Module):
+    """One optimizer trains both: each loss reaches only its own network."""
+
+    def __init__(self, teacher: DiffEyeSyn) -> None:
+        super().__init__()
+        self.student = copy.deepcopy(teacher).requires_grad_(True)
+        self.student.flow_times = QUICK_TIMES
+        self.critic = Critic()
+
+
 def distil(
     run: Run,
     teacher: DiffEyeSyn,
@@ -45,9 +55,7 @@ def distil(
     examples: list[Example],
     validation: list[Example],
 ) -> DiffEyeSyn:
-    student = copy.deepcopy(teacher).requires_grad_(True)
-    student.flow_times = QUICK_TIMES
-    both = nn.ModuleDict({"student": student, "critic": Critic().to(run.device)})
+    both = Rivals(teacher).to(run.device)
     identity_weight = IDENTITY_WEIGHT if run.identity_weight is None else run.identity_weight
 
     def loss_of(random: np.random.Generator, size: int) -> Tensor:
@@ -57,16 +65,16 @@ def distil(
         loss = imitation + FIXATION_WEIGHT * fixations + CRITIC_WEIGHT * unreality + critics
         if identity_weight:
             swapped = _swapped(examples, max(size * 3 // 8, 1), random, run.device)
-            loss = loss + identity_weight * _identity_loss(student, embedder, swapped)
+            loss = loss + identity_weight * _identity_loss(both.student, embedder, swapped)
         return loss
 
-    def review(average: nn.ModuleDict) -> str:
+    def review(average: Rivals) -> str:
         random = np.random.default_rng(0)
         chosen = choose(validation, 64, random)
         batch = draw_batch(chosen, chosen, CROP, random, run.device)
         imitation, fixations, *_ = _realism_losses(average, teacher, batch)
         swapped = _swapped(validation, 32, random, run.device)
-        identity = _identity_loss(average["student"], embedder, swapped)
+        identity = _identity_loss(average.student, embedder, swapped)
         line = "validation imitation {:.4f}, fixations {:.4f}, identity {:.3f}"
         return line.format(imitation, fixations, identity)
 
@@ -77,27 +85,27 @@ def distil(
         name=f"{teacher_name.replace('.checkpoint', '')}-student-{identity_weight:g}",
         batch=16, learning_rate=6e-4, weight_decay=0.0, momentum=0.5,
     )  # fmt: skip
-    return average["student"]
+    return average.student
 
 
-def _realism_losses(both: nn.ModuleDict, teacher: DiffEyeSyn, batch: Batch) -> tuple[Tensor, ...]:
+def _realism_losses(both: Rivals, teacher: DiffEyeSyn, batch: Batch) -> tuple[Tensor, ...]:
     """How far the student is from its teacher and from real fixations, and the adversary's two."""
     guide, half = batch.guide, slice(len(batch.noise) // 2)
-    made, real = _sample(both["student"], guide, batch.noise), guide.encode(batch.command_deg_s)
+    made, real = _sample(both.student, guide, batch.noise), guide.encode(batch.command_deg_s)
     first = Guide(*(part[half] for part in guide))  # the teacher is slow, and half is enough
     wanted = _sample(teacher, first, batch.noise[half])
     imitation = ((made[half] - wanted).square() * (1 + EMPHASIS * batch.saccadic[half])).mean()
     apart_deg = _leaky_sum(first.decode(made[half]) - first.decode(wanted))
     imitation = imitation + PLACE_WEIGHT * apart_deg.abs().mean()
-    velocities_deg_s = (_velocity_deg_s(signal, batch) for signal in (made, real))
-    fixations = fixation_loss(*velocities_deg_s, (batch.saccadic < 0.1) * batch.sound)
+    made_deg_s, real_deg_s = (_velocity_deg_s(signal, batch) for signal in (made, real))
+    fixations = fixation_loss(made_deg_s, real_deg_s, (batch.saccadic < 0.1) * batch.sound)
 
     def shown(signal: Tensor) -> Tensor:
         place_deg = _leaky_sum((guide.decode(signal) - batch.template_deg_s) * batch.sound)
         seen = [signal, compress(place_deg / PLACE_UNIT_DEG), guide.plan]
         return torch.cat(seen, dim=2) * batch.sound
 
-    critic, told, made = both["critic"], teacher.standard(guide.person), shown(made)
+    critic, told, made = both.critic, teacher.standard(guide.person), shown(made)
     with quick_precision(made.device):
         unreality, critics = (
             critic.makers_loss(made, told),
