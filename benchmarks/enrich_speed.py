@@ -1,15 +1,13 @@
 """How fast `enrich` is with its models loaded, beside the sampler of the paper's configuration."""
 
-from dataclasses import replace
 from functools import partial
-from itertools import count
 
 import torch
 
 import evidence
 import timing
-from gazesmith import enrich
-from gazesmith.motion.profile.store import load_persona
+from diffeyesyn.material import as_recorded
+from gazesmith import GazeTrack, enrich
 from gazesmith.training.paper.models import EMBEDDING_SIZE, PaperDiffWave, sample
 from gazesmith.training.paper.signals import WINDOW
 from keyed_curves import keyed_curve
@@ -29,19 +27,18 @@ def papers_sampler() -> timing.Work:
     return lambda: sample(predict, lambda: torch.randn_like(base))
 
 
+def reading(length_s: int) -> GazeTrack:
+    """With as many saccades as a recording can have, from a cheap tracker."""
+    return as_recorded(enrich(GazeTrack([0, length_s], [(0, 0)] * 2), style="reading"), 60, 0.15)
+
+
 def main() -> None:
     asked = timing.parser(__doc__).parse_args()
-    curves = {length_s: keyed_curve(length_s, 0).track for length_s in LENGTHS_S}
-    persona = load_persona("steady")
-    strangers = (replace(persona, signature=persona.signature + 1e-6 * n) for n in count(1))
-    ways = {
-        "A profile in use": lambda curve: enrich(curve, profile=persona, device="cpu"),
-        "A new profile": lambda curve: enrich(curve, profile=next(strangers), device="cpu"),
-    }
-    # One way at a time, because the new profiles must not push the one in use out of its cache.
+    kinds = {"Keys": lambda n: keyed_curve(n, 0).track, "Reading, at a noisy 60 Hz": reading}
     rows = []
-    for title, way in ways.items():
-        works = {length_s: partial(way, curve) for length_s, curve in curves.items()}
+    for title, curve_of in kinds.items():
+        curves = {length_s: curve_of(length_s) for length_s in LENGTHS_S}
+        works = {n: partial(enrich, curve, device="cpu") for n, curve in curves.items()}
         times_s = timing.medians_s(works, asked.runs)
         rows.append([title, *(f"{curves[n].time_s[-1] / times_s[n]:.0f}" for n in LENGTHS_S)])
     paper_s = timing.medians_s({"paper": papers_sampler()}, asked.runs)["paper"]

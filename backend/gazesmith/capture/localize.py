@@ -67,7 +67,7 @@ class Segmentation:
         astray = np.where(in_pupil, 1, -1) * outside_px(pupil, x, y) > margin_px
         return float(np.mean(outside_px(iris, x, y) > margin_px) + astray.sum() / in_pupil.sum())
 
-    def sample(self, plane: int, places: Array) -> Plane:
+    def sample(self, plane: int, places: Array | Plane) -> Plane:
         """A plane's logits at the picture's `places` (M, N, 2)."""
         (across, _, left), (_, down, top), _ = self.to_picture
         x, y = (places[..., 0] - left) / across, (places[..., 1] - top) / down
