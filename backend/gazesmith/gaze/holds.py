@@ -25,6 +25,7 @@ EVIDENCE = 18.0  # squared deviations that make a cut, which noise reaches once 
 LEAST_NOISE_DEG = 0.025  # an eye settles by this much, however clean its tracker
 SMOOTHED_DEG_S = ((0.3, 0.4), (3.2, 0.0))  # the noise that smoothing hides, by `turns_back`
 DRIFT_DEG_S = 0.4  # along each axis
+SETTLING_DEG_S = 9.0  # from one sample to the next, most slower steps are no saccade
 PURSUIT_SLIP = 0.15  # of its speed
 MOST_ROUNDS = 12
 ONE_SACCADE_S = 0.055  # cuts that are nearer than this are a saccade's flight and its overshoot
@@ -61,7 +62,8 @@ def find_holds(samples: Samples) -> Holds:
     at_rest = _outside(firsts, lasts, len(time_s))
 
     before_deg, after_deg, evidence = levels.around(firsts, lasts)
-    is_real = (evidence > EVIDENCE) & (np.hypot(*(after_deg - before_deg).T) > SMALLEST_DEG)
+    least_deg = max(SMALLEST_DEG, SETTLING_DEG_S * min(samples.step_s, 0.05))
+    is_real = (evidence > EVIDENCE) & (np.hypot(*(after_deg - before_deg).T) > least_deg)
     firsts, lasts = firsts[is_real], lasts[is_real]  # the others are spikes, which come back
     middle_s = _middles_s(levels, firsts, lasts, before_deg[is_real], after_deg[is_real])
 
@@ -69,7 +71,8 @@ def find_holds(samples: Samples) -> Holds:
     step_deg = held_deg[lasts] - held_deg[lasts - 1]
     totals_deg = np.cumsum(np.vstack([np.zeros(2), step_deg]), axis=0)
     held_deg -= totals_deg[np.searchsorted(lasts, np.arange(len(time_s)), side="right")]
-    return Holds(held_deg + gaze_deg - levels.own_deg, middle_s, step_deg, levels.unseen_deg)
+    unseen_deg = max(levels.unseen_deg, least_deg)
+    return Holds(held_deg + gaze_deg - levels.own_deg, middle_s, step_deg, unseen_deg)
 
 
 def speed_ratios(samples: Samples) -> Array:
