@@ -77,8 +77,10 @@ def test_holding_a_look_through_a_head_turn_stops_at_the_limits(idle):
     yaw_deg = track.gaze_deg[:, 0] * (6 if idle else 0.2)
     head = Rotation.from_rotvec(np.outer(yaw_deg, (0, 0, -1)), degrees=True)
     options = {"head_wxyz": np.roll(head.as_quat(), 1, axis=1), "limits_deg": (-31, 31, -9, 9)}
-    take = perform(shot_of(still(3) if idle else track, idle=idle, **options))
-    assert np.abs(take.eyes_deg[..., 0]).max() == pytest.approx(31)
+    shot = shot_of(still(3) if idle else track, idle=idle, **options)
+    # In any one take, drift may keep the eyes just inside.
+    takes = [perform(replace(shot, seed=seed)) for seed in range(4)]
+    assert np.abs([take.eyes_deg[..., 0] for take in takes]).max() == pytest.approx(31)
 
 
 def test_lids_follow_vertical_gaze():

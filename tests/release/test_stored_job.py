@@ -31,5 +31,5 @@ def test_every_key_of_a_job_keeps_its_meaning():
     assert wanted.items() <= asdict(film.shot.direction).items()
     wanted = {"camera": "CloseUp", "engine": "cycles", "size": (64, 48), "samples": 4}
     assert wanted.items() <= asdict(film.shot.view).items()
-    assert film.shot.recording.read().time_s[-1] == 1.0
+    assert film.shot.recording.read(lambda *progress: None).time_s[-1] == 1.0
     assert not film.shot.recording.head

@@ -152,6 +152,7 @@ def test_openapi_describes_every_route_and_field(ask):
         "performances",
         "profiles",
         "curves",
+        "faces",
         "speeches",
         "eyes",
         "colors",

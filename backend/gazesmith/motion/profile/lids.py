@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import find_peaks
 
 from gazesmith.gaze.signals import FACE_VIDEO
 from gazesmith.gaze.track import Array, GazeTrack, Indices
@@ -65,6 +64,8 @@ def _known(track: GazeTrack) -> tuple[Array, Array]:
 
 
 def _deepest(closure: Array, rate_hz: float) -> Indices:
+    from scipy.signal import find_peaks  # slow to import, and `enrich` does not need it
+
     steady = gaussian_filter1d(closure, SMOOTHING_S * rate_hz)
     peaks, found = find_peaks(
         steady,
