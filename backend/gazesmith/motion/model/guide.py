@@ -2,7 +2,7 @@
 
 It makes only what is not expected: the command, less the template and the person's mean saccades.
 That is in units of how far an eye may stray at that moment, which is the tracker's noise in a
-fixation and a share of the speed in a saccade. So a 60° shift lands as surely as a small one.
+fixation and a share of the speed in a saccade. So its errors are not magnified in a large one.
 """
 
 from typing import NamedTuple

@@ -12,7 +12,7 @@ from gazesmith.motion.chance import Chance
 from gazesmith.motion.model.guide import Condition
 from gazesmith.motion.model.lopsided import coloured
 from gazesmith.motion.model.sampler import sample_command
-from gazesmith.motion.model.template import DECAY, Template, spans, to_residual
+from gazesmith.motion.model.template import Template, leaky_sum, spans, to_residual
 from gazesmith.motion.model.trained import Models
 
 SETTLE = 35  # samples from a planned saccade's end until its wobble is over
@@ -73,8 +73,7 @@ def _land(residual_deg: Array, command_deg_s: Array, starts: Array, stops: Array
         if (size_deg := np.hypot(*miss_deg)) <= LANDING_SLACK_DEG:
             continue
         push = np.maximum(np.linalg.norm(command_deg_s[start:stop], axis=1) - 20, 0.01)
-        leak = DECAY ** np.arange(min(len(push) + LEAK_SPAN, len(residual_deg) - start))
-        effect = np.convolve(push, leak)[: len(leak)]
+        effect = leaky_sum(np.pad(push, (0, min(LEAK_SPAN, len(residual_deg) - stop))))
         effect /= effect[len(push) :][:REST].mean()
         excess_deg = miss_deg * (1 - LANDING_SLACK_DEG / size_deg)
         residual_deg[start : start + len(effect)] -= np.outer(effect, excess_deg)

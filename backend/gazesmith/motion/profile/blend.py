@@ -55,18 +55,16 @@ def blend_profiles(
         np.resize(part.velocity_deg_s[: len(part.velocity_deg_s) // WINDOW * WINDOW], (size, 2))
         for part, size in zip(parts, windows * WINDOW, strict=True)
     ]
-    embeddings, _, signatures, *_ = zip(
-        *(condition_of(models, part) for part in parts), strict=True
-    )
+    conditions = [condition_of(models, part) for part in parts]
     return Profile(
         habits=Habits(*(shares @ [astuple(part.habits) for part in parts]).tolist()),
-        embedding=mean_embedding(shares[:, None] * embeddings),
+        embedding=mean_embedding(shares[:, None] * [each.embedding for each in conditions]),
         embedder=models.made_by["embedder"],
         velocity_deg_s=np.concatenate(movement)[:KEPT_SAMPLES],
         description=f"A blend of {len(parts)} profiles: {', '.join(f'{s:.0%}' for s in shares)}",
         learnt=tuple(name for name in LEARNABLE if any(name in part.learnt for part in parts)),
         borrowed=borrowed,
-        signature=mix_signatures(np.array(signatures), shares),
+        signature=mix_signatures(np.array([each.signature for each in conditions]), shares),
         sources=sources,
         head_share=float(shares @ [part.head_share for part in parts]),
         at_ease=_mixed_at_ease(parts, shares),
