@@ -14,6 +14,7 @@ from PIL import Image
 
 from support.cluster import wait_for
 
+HOLDING = Path(__file__).with_name("holding")
 FRAME_COUNT = 16
 DEFAULTS = """
 version = 1
@@ -89,9 +90,17 @@ class Project:
     def unfinished_frames(self):
         return sorted(self.output.glob("*.partial/frames/film*.png"))
 
-    def wait_for_frames(self, count, process):
-        wait_for(lambda: len(self.unfinished_frames()) >= count or process.poll() is not None)
-        assert process.poll() is None, process.communicate()
+    def hold(self):
+        """The next Blender to have two frames of the film waits there until it is let go."""
+        (self.folder / "hold").touch()
+
+    @contextmanager
+    def held(self):
+        wait_for((self.folder / "held").exists, timeout_s=120)
+        try:
+            yield
+        finally:
+            (self.folder / "held").unlink()
 
     def film(self):
         """Every file's name, the frames' pixels and the clip's bytes."""

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -7,7 +8,7 @@ from gazesmith.farm import Finished
 from gazesmith.farm.calls import Answer
 from gazesmith.shots.batch import plan
 from gazesmith.shots.batch.recipe import find_weights
-from support.batches import FILM, TAKES, Project, build_scene
+from support.batches import FILM, HOLDING, TAKES, Project, build_scene
 
 BROKEN = """
 [[shot]]
@@ -27,6 +28,13 @@ def finished(tmp_path_factory, server):
     out, err = process.communicate()
     project.ran = subprocess.CompletedProcess((), process.returncode, out, err)
     return project
+
+
+@pytest.fixture(scope="module", autouse=True)
+def blender_can_be_held():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(HOLDING), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture

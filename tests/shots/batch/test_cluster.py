@@ -61,11 +61,13 @@ def test_a_batch_outlives_the_worker_that_was_rendering(
     cluster, options, unfilmed, finished, gazesmith
 ):
     def kill_the_busy_one():
-        wait_for(unfilmed.unfinished_frames)
-        ((worker, blenders),) = [(w, b) for w in alive(cluster) if (b := running(w, "entry.py"))]
-        worker.kill()
-        wait_until_gone(blenders)
+        with unfilmed.held():
+            (worker,) = (each for each in alive(cluster) if running(each, "entry.py"))
+            blenders = running(worker, "entry.py")
+            worker.kill()
+            wait_until_gone(blenders)
 
+    unfilmed.hold()
     with meanwhile(kill_the_busy_one):
         status, out, err = gazesmith("batch", unfilmed.job, *options)
 

@@ -10,7 +10,6 @@ import pytest
 
 from gazesmith_blender.core.files import claim_folder
 from support.batches import FILM, TAKES, meanwhile, running, times_of, wait_until_gone
-from support.cluster import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and mounts")
 
@@ -21,20 +20,20 @@ def test_a_killed_coordinator_leaves_no_orphan_and_is_resumed(
     (scratch := tmp_path / "scratch").mkdir()
     # With no shared server, the worker starts a backend of its own.
     alone = {"TMPDIR": str(scratch), "GAZESMITH_CONNECTION": ""}
+    unfilmed.hold()
     process = unfilmed.start("--device", "cpu", env=os.environ | alone)
-    unfilmed.wait_for_frames(2, process)
-    running(process, "entry.py")[0].suspend()  # or so short a film might be done before the kill
-    descendants = process.children(recursive=True)
-    loaded = " ".join(region.path for region in process.memory_maps())
-    process.kill()
-    wait_until_gone(descendants)
+    with unfilmed.held():
+        descendants = process.children(recursive=True)
+        loaded = " ".join(region.path for region in process.memory_maps())
+        process.kill()
+        wait_until_gone(descendants)
 
     assert ("numpy" in loaded, "libtorch" in loaded, "/bpy/" in loaded) == (True, False, False)
     assert len(descendants) == 3  # a worker, its backend and its Blender
     assert list(scratch.iterdir()) == []
     assert not (unfilmed.output / "film à voir").exists()
     assert (unfilmed.summary()["finished"], unfilmed.summary()["counts"]["waiting"]) == (None, 1)
-    kept, short, *_ = unfilmed.unfinished_frames()
+    kept, short = unfilmed.unfinished_frames()
     kept_at = kept.stat().st_mtime_ns
     short.write_bytes(short.read_bytes()[:-20])  # as after a power cut
 
@@ -47,13 +46,15 @@ def test_blender_then_its_worker_are_killed(unfilmed, finished, quickly, gazesmi
     log, this = unfilmed.output / "logs" / "film à voir.log", psutil.Process()
 
     def kill_both():
-        wait_for(unfilmed.unfinished_frames)
-        running(this, "entry.py")[0].kill()
-        wait_for(lambda: "Opening" in log.read_text("utf-8").partition("Attempt 2")[2])
-        (worker,), blenders = running(this, "farm.local"), running(this, "entry.py")
-        worker.kill()
-        wait_until_gone(blenders)
+        with unfilmed.held():
+            running(this, "entry.py")[0].kill()
+            unfilmed.hold()
+        with unfilmed.held():
+            (worker,), blenders = running(this, "farm.local"), running(this, "entry.py")
+            worker.kill()
+            wait_until_gone(blenders)
 
+    unfilmed.hold()
     with meanwhile(kill_both):
         status, _, err = gazesmith("batch", unfilmed.job, "--workers", 1)
     assert (status, err) == (0, "")
@@ -86,10 +87,10 @@ def test_a_scene_that_is_saved_mid_render_is_not_taken_for_the_old_one(
     unfilmed, quickly, gazesmith
 ):
     def save_again():
-        wait_for(unfilmed.unfinished_frames)
-        with unfilmed.scene.open("ab") as scene:
+        with unfilmed.held(), unfilmed.scene.open("ab") as scene:
             scene.write(b"more")
 
+    unfilmed.hold()
     with meanwhile(save_again):
         status, _, err = gazesmith("batch", unfilmed.write(FILM))
     assert (status, "has changed since the batch began" in err) == (3, True)
