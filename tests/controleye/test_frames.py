@@ -81,6 +81,13 @@ def test_the_brow_stays_as_rendered():
     np.testing.assert_allclose(photographed[:30], light[:30], atol=1e-5)
 
 
+def test_no_skin_is_drawn_in_the_room_past_the_temple():
+    beside_the_nose = Camera((160, 160), 130.0, position_mm=(17, -6, 18), target_mm=(0, 0, -4))
+    visible, light, photographed = drawn(camera=beside_the_nose)
+    assert visible.room.mean() > 0.05
+    np.testing.assert_allclose(photographed[visible.room], light[visible.room], atol=1e-5)
+
+
 def trained(folder, stable_diffusion=None):
     write_picture(folder / "eye.png", eye_picture())
     (folder / "index.csv").write_text(f"{','.join(COLUMNS)}\nown,eye.png,a,ir,real,image,,train")

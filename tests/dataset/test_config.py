@@ -64,6 +64,7 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding, tmp_path):
         ("[lights]\npositions_mm = []", "there are no lamps"),
         ("[sequences]\nstyle = 'odd'", "Give one of natural"),
         ("[stills]\n[sequences]", "Keep one of them"),
+        ("[sensor]\nlevel = [30, 90]\nblack_level = [0, 35]", "pictures may be blank"),
         ("seed = ", "is not valid TOML"),
         ("a = " + "[" * 5000, "is not valid TOML"),
         ("#" * 70_000, "too large"),

@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gazesmith as package
+from gazesmith.capture.detector import load_detector
 from gazesmith.core.errors import GazesmithError
 from gazesmith.dataset.config import build_config, load_config
 from gazesmith.dataset.like.draft import span_of
 from gazesmith.dataset.like.fit import fit_camera
-from gazesmith.dataset.like.samples import evenly
+from gazesmith.dataset.like.room import room_in
+from gazesmith.dataset.like.samples import Sample, evenly
 from gazesmith.dataset.make import make_items
 from gazesmith.dataset.renderers import Tracer
 
@@ -81,6 +83,27 @@ def test_it_finds_the_camera_that_made_the_frames(likeness):
     assert np.mean(config.sensor.read_noise) == pytest.approx(3, rel=0.4)
     for found_mm, true_mm in zip(config.lights.positions_mm, LAMPS_MM, strict=True):
         assert angle_deg(found_mm, true_mm) < 12
+
+
+@pytest.mark.slow
+def test_the_room_past_the_temple_tells_how_near_the_camera_is():
+    camera = {"size_px": [160, 160], "focal_px": 130, "position_mm": [17, -6, 18]}
+    device = {"camera": camera, "lights": {"positions_mm": [[20, 4, 20]]}, "sensor": {"level": 130}}
+    table = {key: value for key, value in TRUE.items() if key != "rim"} | device
+    config = fit_camera([("", each) for each in made(table, 16)], {}).config
+    assert (config.eyes, config.faces.extent) == ("left", "head")
+    assert angle_deg(config.camera.position_mm, camera["position_mm"]) < 15
+    assert np.linalg.norm(config.camera.position_mm) == pytest.approx(25.5, rel=0.3)
+
+
+def test_dark_corners_are_no_room():
+    sensor = {"level": 90, "vignette": 0.99, "shading": [0, 0, -2, 0, -2], "gamma": 1}
+    table = TRUE | {"faces": {"extent": "boundless"}, "sensor": sensor}
+    del table["rim"]
+    for picture in made(table, 2):
+        sample = Sample.of("", picture, load_detector("cpu").measure(picture))
+        assert np.mean(picture < 0.35 * np.median(picture)) > 0.05
+        assert not room_in(sample, np.ones(picture.shape, bool)).any()
 
 
 @pytest.mark.slow

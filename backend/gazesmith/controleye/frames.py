@@ -89,6 +89,7 @@ def photograph(light: Field, visible: Visibility, device: str = "auto") -> Field
     )
     rendered = _level(light)
     photographed = np.maximum(gain * rendered + offset, 0)
+    np.copyto(photographed, rendered, where=visible.room)  # it would draw skin there
     if shut := float(ramp([float(visible.pose.lid_closure or 0)], *_SHUTTING)[0]):
         photographed += (rendered - photographed) * shut * _on_lids(visible, framing)
     return np.square(photographed)[..., None] + np.maximum(light - _BRIGHTEST, 0)

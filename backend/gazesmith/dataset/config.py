@@ -228,6 +228,11 @@ def _check(config: Config, name: str) -> None:
         raise GazesmithError(
             f"{name}sensor.borders_px cover all of the {width} × {height} picture. Narrow them."
         )
+    if config.sensor.level and config.sensor.level[0] <= config.sensor.black_level[1]:
+        raise GazesmithError(
+            f"{name}sensor.level goes down to {config.sensor.level[0]:g} and sensor.black_level up "
+            f"to {config.sensor.black_level[1]:g}, so pictures may be blank. Raise the level."
+        )
     if config.wear.spectacles + config.wear.contacts > 1 + 1e-9:
         raise GazesmithError(
             f"{name}wear.spectacles and wear.contacts add up to over 1, and nobody wears both."

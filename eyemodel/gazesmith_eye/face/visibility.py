@@ -75,6 +75,11 @@ class Visibility:
     def px_per_mm(self) -> float:
         return self.camera.px_per_mm
 
+    @property
+    def room(self) -> NDArray[np.bool_]:
+        """(H, W): where the camera sees past the face."""
+        return (self.triangles == NOTHING) & (self.labels == 0)
+
 
 def find_visible(
     face: Face,

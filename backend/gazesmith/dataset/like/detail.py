@@ -23,6 +23,7 @@ _BLUR, _NOISE, _GRAIN, _GLINT = range(4)
 _PEOPLE, _TRIALS, _ROUNDS = 3, 9, 3
 _MOST_SAMPLES = 24
 _QUIET = 8  # a percentile: fine skin passes for noise everywhere but in the shadows
+_BURNT = 245
 _LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
 _LAMP_SHARES = 0.006, 0.085  # its radius, of its distance: any wider is too dim to make a glint
 
@@ -94,7 +95,8 @@ def _sharpest_px(grey: Picture, seen: Mask, iris_radius_px: float) -> float:
     step_px = max(iris_radius_px / 60, 1)
     once = blur(grey.astype(np.float32), 0.6 * step_px)
     fine, coarse = (np.hypot(*np.gradient(each)) for each in (once, blur(once, 1.5 * step_px)))
-    inside = ~dilate(~seen, 2 * round(4 * step_px) + 1)
+    # A glint that burns out has a steep edge however soft the lens is.
+    inside = ~dilate(~seen | (grey > _BURNT), 2 * round(4 * step_px) + 1)
     inside |= not inside.any()
     steep, flattened = (np.percentile(each[inside], 99.5) + 1e-3 for each in (fine, coarse))
     return float(1.5 * step_px / np.sqrt(max((steep / flattened) ** 2 - 1, 0.05)))

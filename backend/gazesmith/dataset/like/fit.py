@@ -17,8 +17,9 @@ from gazesmith.dataset.like.draft import Draft, Table, rounded
 from gazesmith.dataset.like.lamps import fit_lamps
 from gazesmith.dataset.like.mixture import check_one_camera, check_one_size, check_one_spectrum
 from gazesmith.dataset.like.placement import fit_placement
+from gazesmith.dataset.like.room import room_in
 from gazesmith.dataset.like.samples import Named, Sample, find_samples
-from gazesmith.dataset.like.sides import as_one_side, find_right_eyes, find_roll_rad
+from gazesmith.dataset.like.sides import as_one_side, find_right_eyes
 from gazesmith.dataset.like.tone import fit_tone
 from gazesmith.media.filters import Mask
 from gazesmith.media.pictures import Picture
@@ -33,7 +34,6 @@ _ANYONE = {
     "gaze": {"droop": [0, 0.3]},
     "wear": {"mascara": 0.25},
 }
-_ROOM, _ROOM_SHARE = 0.25, 0.06  # its level against the face's, and its least share of the view
 _SQUARE = 0.1  # the logarithm of a ratio of sides that makes no difference
 _AS_OVAL = 0.7  # the least share of the rim's ovalness that the irises must have
 
@@ -58,12 +58,12 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
     draft, samples = _sided(own, given)
     check_one_camera(samples)
     draft, seen = _framed(draft, given)
-    draft = draft.with_fitted(faces={"extent": _extent(draft, samples, seen)})
+    draft, rooms = _with_extent(draft, samples, seen)
     samples = _unsquashed(draft, samples)
     try:
-        draft = fit_placement(draft, samples, find_roll_rad(samples), part(progress, 0.25, 0.65))
+        draft = fit_placement(draft, samples, rooms, part(progress, 0.25, 0.65))
         draft = fit_lamps(draft, samples)
-        draft = fit_tone(draft, samples, seen, part(progress, 0.65, 0.85))
+        draft = fit_tone(draft, samples, seen, rooms, part(progress, 0.65, 0.85))
         draft = fit_detail(draft, samples, seen, part(progress, 0.85, 1))
     except EyeError as error:
         raise GazesmithError(f"{error} Change the config's camera, lights or slippage.") from error
@@ -107,11 +107,12 @@ def _framed(draft: Draft, samples: Sequence[Sample]) -> tuple[Draft, Mask]:
     return draft, seen
 
 
-def _extent(draft: Draft, samples: Sequence[Sample], seen: Mask) -> str:
-    """A dark stretch in a bright picture is the room, seen past the temple."""
-    face = _mean_frame(samples)[seen & ~np.any([each.eye.labels for each in samples], axis=0)]
-    sees_past = face.size and np.mean(face < _ROOM * np.median(face)) > _ROOM_SHARE
-    return "head" if sees_past and draft.config.rim is None else "boundless"
+def _with_extent(draft: Draft, samples: Sequence[Sample], seen: Mask) -> tuple[Draft, list[Mask]]:
+    """With the room in each sample. If only a few show one, it is some shadow."""
+    rooms = [room_in(each, seen) for each in samples]
+    sees_past = np.mean([room.any() for room in rooms]) > 0.5 and draft.config.rim is None
+    draft = draft.with_fitted(faces={"extent": "head" if sees_past else "boundless"})
+    return draft, [room & sees_past for room in rooms]
 
 
 def _mean_frame(samples: Sequence[Sample]) -> Picture:

@@ -15,9 +15,11 @@ from gazesmith.capture.measurement import Ellipse
 from gazesmith.dataset.items import plan_item
 from gazesmith.dataset.like.draft import NO_SLIPPAGE, Draft, beyond, deviation, rounded, span_of
 from gazesmith.dataset.like.samples import Sample
+from gazesmith.dataset.like.sides import find_roll_rad
 from gazesmith.dataset.moments import pose_of
 from gazesmith.dataset.renderers import visibility_of
-from gazesmith.media.filters import Plane, resize
+from gazesmith.media.filters import Mask, Plane, resize
+from gazesmith_eye.fields import centres
 from gazesmith_eye.pose import Array, eye_to_head
 
 # What is sought. `nearness` is 40 mm over the distance; `scale` is a logarithm.
@@ -27,11 +29,13 @@ _NUDGES = np.array([6, 6, 4, 0.2, 0.1, 1.5, 1.5, 6, 6])
 _LOWEST = np.array([-60, -55, -np.inf, 0.06, -np.inf, -40, -40, -15, -12])
 _HIGHEST = np.array([55, 40, np.inf, 2.0, np.inf, 40, 40, 15, 12])
 # What is compared, and by how much each may differ between faces, or between a face and our model.
-_IRIS_AT, _SIZE, _SQUASH, _AXIS, _MIDDLE, _TILT, _LENGTH, _ARCH = (
-    slice(0, 2), 2, slice(3, 5), slice(5, 7), slice(7, 9), 9, 10, 11,
+_IRIS_AT, _SIZE, _SQUASH, _AXIS, _MIDDLE, _TILT, _LENGTH, _ARCH, _ROOM = (
+    slice(0, 2), 2, slice(3, 5), slice(5, 7), slice(7, 9), 9, 10, 11, slice(12, 14),
 )  # fmt: skip
-_LEEWAY = np.array([0.004, 0.004, 0.01, 0.02, 0.02, 0.07, 0.07, 0.1, 0.12, 0.02, 0.07, 0.035])
-_ROUNDS = 4
+_LEEWAY = np.array(
+    [0.004, 0.004, 0.01, 0.02, 0.02, 0.07, 0.07, 0.1, 0.12, 0.02, 0.07, 0.035, 0.008, 0.008]
+)
+_ROUNDS = 6
 _TRIAL_PX_PER_MM = 4.0
 _GAZES = np.array(list(product(np.linspace(0.1, 0.9, 5), repeat=2)))  # shares of their spans
 _FEW = slice(2, None, 4)  # of those, which are enough to tell a slope
@@ -40,10 +44,19 @@ _PUPIL_ZOOM = 1.13  # the cornea's
 
 
 def fit_placement(
-    draft: Draft, samples: Sequence[Sample], roll_rad: float, progress: Callable[[float], None]
+    draft: Draft,
+    samples: Sequence[Sample],
+    rooms: Sequence[Mask],
+    progress: Callable[[float], None],
 ) -> Draft:
-    """`roll_rad` is a first guess, in the picture."""
-    real = np.array([_outline(s.eye.opening, s.pupil, s.iris, s.axis, roll_rad) for s in samples])
+    """`rooms` are where each sample sees past the face."""
+    roll_rad = find_roll_rad(samples)
+    real = np.array(
+        [
+            _outline(each.eye.opening, room, each.pupil, each.iris, each.axis, roll_rad)
+            for each, room in zip(samples, rooms, strict=True)
+        ]
+    )
     real = real[np.isfinite(real).all(axis=1)]
     draft, half_deg = _with_ranges(draft, samples, real)
     wanted, squash = trim_mean(real, 0.15), samples[0].squash
@@ -80,7 +93,9 @@ def _mean(outlines: Array) -> Array:
     return np.asarray(kept.sum(axis=0) / max(len(kept), 1))
 
 
-def _outline(opening: Plane, pupil: Ellipse, iris: Ellipse, axis: Array, roll_rad: float) -> Array:
+def _outline(
+    opening: Plane, room: Mask, pupil: Ellipse, iris: Ellipse, axis: Array, roll_rad: float
+) -> Array:
     """The numbers that are compared, along and across the face. Lengths are in iris radii."""
     height, width = opening.shape
     cos, sin = np.cos(roll_rad), np.sin(roll_rad)
@@ -99,7 +114,10 @@ def _outline(opening: Plane, pupil: Ellipse, iris: Ellipse, axis: Array, roll_ra
     squash = (forms[:, 3:] / forms[:, 2:3]).mean(axis=0) @ (level @ level).T
     place = level @ (iris[:2] + 0.5 - (width / 2, height / 2)) / width
     size, length = np.log(iris[2] / width), np.log(along.std())
-    return np.r_[place, size, squash, level @ axis, middle, tilt, length, arch]
+    # The share of the picture that the room takes beside the brow, and beside the cheek.
+    below = (cos * centres(room.shape[0])[:, None] + sin * centres(room.shape[1])) > (cos + sin) / 2
+    beside = [np.mean(room & half) for half in (~below, below)]
+    return np.r_[place, size, squash, level @ axis, middle, tilt, length, arch, beside]
 
 
 def _made_outlines(draft: Draft, zoom: float, which: slice, roll_rad: float) -> Array:
@@ -111,12 +129,12 @@ def _made_outlines(draft: Draft, zoom: float, which: slice, roll_rad: float) -> 
         item = plan_item(config, index)
         moment = replace(item.moment, gaze_deg=tuple(low + (high - low) * _GAZES[index]))
         setup = replace(item.setup, pose=pose_of(item.setup.anatomy, moment), lights=())
-        features, opening = setup.features(), visibility_of(setup).labels > 0
+        features, visible = setup.features(), visibility_of(setup)
+        opening = (visible.labels > 0).astype(np.float32)
+        room = visible.room & (config.faces.extent == "head")
         rotation, apex_mm = eye_to_head(setup.anatomy, setup.pose)
         axis = picture_axes(setup.camera.axes, apex_mm - setup.camera.position_mm) @ rotation[:, 2]
-        outlines.append(
-            _outline(opening.astype(np.float32), features.pupil, features.iris, axis[:2], roll_rad)
-        )
+        outlines.append(_outline(opening, room, features.pupil, features.iris, axis[:2], roll_rad))
     return np.array(outlines)
 
 

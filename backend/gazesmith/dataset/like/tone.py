@@ -67,17 +67,22 @@ class _Trials:
 
 
 def fit_tone(
-    draft: Draft, samples: Sequence[Sample], seen: Mask, progress: Callable[[float], None]
+    draft: Draft,
+    samples: Sequence[Sample],
+    seen: Mask,
+    rooms: Sequence[Mask],
+    progress: Callable[[float], None],
 ) -> Draft:
-    """`seen` is what lies within the rim and the borders."""
+    """`seen` is what lies within the rim and the borders, and `rooms` what lies past the face."""
     pupils, scleras = np.transpose([eye_levels(luma(s.picture), s.eye, seen) for s in samples])
     renderings = _render_trials(draft, samples, progress)
     if draft.config.spectrum == "colour":
         return draft.with_fitted(sensor=_white_carded(renderings, scleras))
     real = np.array([_thumbnail(luma(each.picture)) for each in samples])
     lights = np.array([_thumbnail(each.light[..., 0].clip(0, 3)) for each in renderings])
-    small = _thumbnail(seen) > 0.95
-    small |= not small.any()
+    metered = _thumbnail(seen) > 0.95
+    metered |= not metered.any()
+    small = _on_the_face(metered, rooms, renderings)
     medians = np.median(real[:, small], axis=1)
     scatter = _scatter(real, lights, small)
     draws = np.random.default_rng(0).standard_normal((len(lights), len(_SHAPES)))
@@ -91,7 +96,7 @@ def fit_tone(
     )
     state = _best_state(draft, trials, real)
     _, black, exposures = trials.recorded(state)
-    sensor = _levels(medians, pupils, black) | {
+    sensor = _levels(np.median(real[:, metered], axis=1), pupils, black) | {
         "exposure": span_of(exposures, 0, (0.02, 20)),
         "gamma": rounded((state[_GAMMA] * np.array([0.88, 1.12])).clip(0.5, 3)),
         "vignette": rounded((1 - (1 - state[_VIGNETTE]) * np.array([1.2, 0.8])).clip(0, 0.99), 2),
@@ -103,13 +108,22 @@ def fit_tone(
     return draft.with_fitted(sensor=sensor)
 
 
+def _on_the_face(seen: Mask, rooms: Sequence[Mask], renderings: Sequence[Rendering]) -> Mask:
+    """Faces end in different places, and how dark the room is says nothing of the camera."""
+    if not any(room.any() for room in rooms):
+        return seen
+    past = [_thumbnail(room) for room in (*rooms, *(each.visible.room for each in renderings))]
+    face = seen & (np.mean(past, axis=0) < 0.05)
+    return face if face.any() else seen
+
+
 def _levels(medians: Array, pupils: Array, black: float) -> Table:
     """The spans of the median level and of black."""
     low, high = span_of(medians, 0.12 * float(np.median(medians)), (2, 250))
     # A few far brighter frames still stretch it, by half as many stops.
     high = rounded(np.sqrt(high * np.clip(np.percentile(medians, 90), high, 250)))
     half = min(max(1.3 * deviation(pupils), 4), black + 2, abs(low - black) / 2 + 1)
-    blacks = np.clip([black - half, black + half], 0, 128).round()
+    blacks = np.clip([black - half, black + half], 0, min(low - 1, 128)).astype(int)
     return {"level": [low, high], "black_level": blacks.tolist()}
 
 
