@@ -12,6 +12,7 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.core.weights import load_weights
 from gazesmith.media.pictures import write_picture
 from gazesmith.training.capture import cameras, pose, rims, segmenter
+from gazesmith.training.capture.misfits import Misfits
 from gazesmith.training.loop import Run
 from gazesmith.training.real_eyes import COLUMNS, list_frames
 from support.eye_pictures import eye_picture, outline
@@ -55,6 +56,17 @@ def test_a_device_drawn_at_random_gives_ellipses_that_lie_on_its_pictures():
         if pupil.sum() > 20:
             darkness.append(np.median(eye.picture[pupil]) / np.median(eye.picture[iris & ~pupil]))
     assert len(darkness) >= 3 and max(darkness) < 0.8
+
+
+def test_an_ellipse_is_given_the_misses_of_eyes_like_it():
+    sizes = np.linspace(0.2, 0.6, 400)
+    is_small = (sizes < 0.4)[:, None, None] * np.ones((2, 5))
+    misfits = Misfits(sizes, np.where(is_small, 0.01, 0.001), np.where(is_small, 3, 1))
+    irises = np.tile([0, 0, 100.0, 0, 0], (500, 1))
+    for size, spread_px, miss_px in ((0.25, 1, 3), (0.55, 0.1, 0.1)):
+        pupil, _ = misfits.laid_on(np.random.default_rng(0), size * irises, irises)
+        assert np.median(pupil.spread_px) == pytest.approx(spread_px, rel=0.05)
+        assert np.median(np.abs(pupil.form - size * irises)) == pytest.approx(miss_px, rel=0.05)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

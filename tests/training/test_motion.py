@@ -91,8 +91,7 @@ def test_a_resumed_run_equals_an_unbroken_one(corpus, trained, tmp_path, monkeyp
     def interrupt(line):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY", 1)
-    monkeypatch.setattr(embedder, "REVIEW_EVERY", 1)
+    monkeypatch.setattr(embedder, "CHECKPOINT_STEPS", 1)
     broken = run_of(corpus, tmp_path, steps=2)
     with pytest.raises(KeyboardInterrupt):
         embedder.train(replace(broken, report=interrupt))

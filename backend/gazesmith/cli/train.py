@@ -36,8 +36,8 @@ RECIPES = {
     Model.personas: ("motion.personas", 0),
     Model.blink: ("motion.blink", 0),
     Model.pose: ("capture.pose", 9000),
-    Model.rims: ("capture.rims", 4500),
-    Model.segmenter: ("capture.segmenter", 8000),
+    Model.rims: ("capture.rims", 36000),
+    Model.segmenter: ("capture.segmenter", 40000),
     Model.controleye_frames: ("controleye.frames", 8500),
     Model.controleye_iris: ("controleye.irises", 3500),
 }

@@ -19,7 +19,6 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.core.weights import load_weights, save_weights
 from gazesmith_blender.core import outputs
 
-CHECKPOINT_EVERY = 250
 WARM_UP_STEPS = 150
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -88,13 +87,13 @@ def fit(
     learning_rate: float,
     weight_decay: float,
     momentum: float = 0.9,
-    every: int = 1,
+    checkpoint_steps: int = 250,
 ) -> Network:
     """Minimize `loss_of(random, batch)`, carrying on from the run's checkpoint if there is one.
 
     `review` gets the running average of the weights at each checkpoint, saves what is to be shipped
     and returns a line for the log. That average is the result. Batches are keyed by step, so a
-    resumed run equals a whole one. A slow review can ask for `every` times fewer checkpoints.
+    resumed run equals a whole one.
     """
     averaging = AveragedModel(network, avg_fn=_running_mean, use_buffers=True)
     average = cast(Network, averaging.module).eval().requires_grad_(False)
@@ -124,7 +123,7 @@ def fit(
         averaging.update_parameters(network)
         losses.append(loss)
         run.progress(step / run.steps)
-        if step % (every * CHECKPOINT_EVERY) == 0 or step == run.steps:
+        if step % checkpoint_steps == 0 or step == run.steps:
             line = review(average)
             with run.saving(checkpoint.name) as path:
                 _save(path, step, both, optimizer)

@@ -22,12 +22,9 @@ from gazesmith_eye.pose import Array, Pose
 from gazesmith_eye.solver import Features, solve
 from gazesmith_eye.tracer import Light
 
-TRAINING_SEEDS = range(
-    1_000_000, 1_000_100
-)  # looks; the anatomy and the lids are new in every picture
 _SHAPES = (4, 3), (4, 3), (3, 2), (16, 9), (1, 1), (3, 4)
 _LIMBUS_MM = 5.9  # its radius, in the mean eye
-_albedo = lru_cache(2 * len(TRAINING_SEEDS))(Albedo.draw)
+_albedo = lru_cache(40)(Albedo.draw)
 
 
 @dataclass(frozen=True)
@@ -45,14 +42,14 @@ class Rendered:
 def render_example(
     random: np.random.Generator,
     long_side_px: int,
-    colour: bool | None = None,
-    seeds: range = TRAINING_SEEDS,
+    seeds: range,
     *,
+    colour: bool | None = None,
     finished: bool = False,
 ) -> Rendered:
-    """One in five is in colour, unless `colour` says. Test on other `seeds` than training saw.
+    """The iris and the sclera are those of one of `seeds`. The anatomy and the face are always new.
 
-    ControlEye makes a `finished` one a photograph.
+    One in five is in colour, unless `colour` says. ControlEye makes a `finished` one a photograph.
     """
     colour = bool(random.random() < 0.2) if colour is None else colour
     seed = seeds[random.integers(len(seeds))]

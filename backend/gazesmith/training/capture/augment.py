@@ -13,7 +13,7 @@ import numpy as np
 from gazesmith.capture.ellipses import outside_px, transform
 from gazesmith.capture.measurement import State
 from gazesmith.capture.segmenter import CELL_PX, standardize
-from gazesmith.media.filters import Plane, blur, resize
+from gazesmith.media.filters import Plane, blur, distance_px, resize
 from gazesmith.media.pictures import Picture
 from gazesmith.training.capture.labelled_eyes import LabelledEye, shrunk
 from gazesmith_eye.pose import Array
@@ -51,6 +51,8 @@ def eye_crop(random: np.random.Generator, eye: LabelledEye, shape: tuple[int, in
         weights[1:] = 0.7
     state = _OPEN if shown > 0.22 else _CLOSED if shown < 0.06 else UNSURE
     picture = _restyle(random, picture, opening, forms)
+    if eye.has_sclera:
+        picture = _restyle_lids(random, picture, opening, float(forms[1, 2]))
     return Crop(_camera_effects(random, picture), targets, weights, state)
 
 
@@ -173,6 +175,35 @@ def _restyle(random: np.random.Generator, picture: Plane, opening: Plane, forms:
         for ends in random.normal(forms[1, :2], 1.8 * radius_px, (random.integers(1, 6), 2, 2)):
             cv2.polylines(marks, [ends.astype(np.int32)], False, (255,), 1, cv2.LINE_AA)
         picture = picture * (1 - marks.astype(np.float32) * float(random.uniform(0.3, 0.9) / 255))
+    return picture
+
+
+def _restyle_lids(
+    random: np.random.Generator, picture: Plane, opening: Plane, radius_px: float
+) -> Plane:
+    """A rendered lid ends in a dark line. A real one may end in a pale margin, or behind lashes."""
+    if random.random() < 0.4:
+        width_px = random.uniform(0.07, 0.22) * radius_px
+        outside_px = distance_px(opening > 0.5)
+        margin = (width_px + 1 - outside_px).clip(0, 1.5) / 1.5 * (1 - opening)
+        pale = float(random.uniform(0.95, 1.45)) * cv2.blur(picture, (int(radius_px) | 1,) * 2)
+        picture = picture + float(random.uniform(0.5, 1)) * margin * (pale - picture)
+    rows, columns = np.nonzero(np.diff(opening > 0.5, axis=0) & (opening[1:] > 0.5))
+    if random.random() < 0.15 and len(rows):
+        roots = np.c_[columns, rows][random.integers(len(rows), size=random.integers(8, 70))]
+        roots = roots - (0, random.uniform(0, 0.3) * radius_px)
+        lean = random.normal(0, 0.6) + 0.25 * (roots[:, 0] - columns.mean()) / radius_px
+        angles = lean[:, None] + random.normal(0, 0.25, (len(roots), 3)).cumsum(axis=1)
+        steps = np.dstack([np.sin(angles), np.cos(angles)]) * random.uniform(0.08, 0.3) * radius_px
+        hairs = roots[:, None] + steps.cumsum(axis=1) - steps[:, :1]
+        marks = np.zeros(picture.shape, np.uint8)
+        cv2.polylines(marks, list((16 * hairs).astype(np.int32)), False, (255,), 1, cv2.LINE_AA, 4)
+        level = float(random.uniform(0, 1.3) * picture.mean())
+        cover = marks.astype(np.float32) * float(random.uniform(0.2, 0.7) / 255)
+        picture = picture + cover * (level - picture)
+    if random.random() < 0.25:  # pores, wrinkles and vessels
+        grain = _blotches(random, (len(picture), picture.shape[1]), int(random.integers(15, 70)))
+        picture = picture * (1 + float(random.uniform(0, 0.08)) * grain)
     return picture
 
 

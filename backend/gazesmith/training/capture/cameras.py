@@ -1,8 +1,10 @@
-"""The segmenter's made eyes, as `gazesmith dataset` would make them for many devices.
+"""The made eyes that the segmenter and the rim network learn from.
 
-Some devices are fitted to the training people's frames. The rest are drawn far and wide.
+Many are as `gazesmith dataset` would make them for some device. Some of those devices are fitted to
+the training people's frames, and the rest are drawn far and wide.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,16 +25,16 @@ from gazesmith.media.filters import resize
 from gazesmith.training.capture.labelled_eyes import (
     RENDERED_SIDE_PX,
     LabelledEye,
-    rendered_eye,
-    shrunk,
+    rendered_eyes,
+    within,
 )
+from gazesmith.training.loop import Run
 from gazesmith.training.real_eyes import RealFrame
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.face.render import render
 
 PICTURES_PER_PERSON = 6  # a person takes about as long to draw
-DEVICE_SHARE, FITTED_SHARE = 0.55, 0.25  # of the pictures, and of those
-FINISHED_SHARE = 0.55
+FITTED_SHARE, FINISHED_SHARE = 0.25, 0.55  # of the devices' pictures
 _FRAMES_TO_FIT, _FITTED_SIDE_PX = 20, 320
 _SHAPES = (4, 3), (4, 3), (1, 1), (1, 1), (3, 2), (8, 5), (3, 4)
 
@@ -49,19 +51,24 @@ class _Finisher(Tracer):
 
 
 def made_eyes(
+    frames: list[RealFrame], run: Run, *, rendered: int, from_devices: int
+) -> Iterator[LabelledEye]:
+    """`frames` are the training people's. A short run gets fewer: about one for each step."""
+    share = min(run.steps / (rendered + from_devices), 1)
+    yield from rendered_eyes(math.ceil(share * rendered), run.seed)
+    yield from device_eyes(frames, math.ceil(share * from_devices), run.seed, run.report)
+
+
+def device_eyes(
     frames: list[RealFrame], count: int, seed: int, report: Callable[[str], None]
 ) -> Iterator[LabelledEye]:
-    """About `count`. `frames` are the training people's."""
     random = np.random.default_rng([seed, 0, 1])
     fitted = list(_fit_devices(frames, report))
-    people = round(count * DEVICE_SHARE / PICTURES_PER_PERSON)
+    people = math.ceil(count / PICTURES_PER_PERSON)
     for person in range(people):
         is_fitted = fitted and person < FITTED_SHARE * people
         config = fitted[person % len(fitted)] if is_fitted else any_device(random)
         yield from one_person(random, config)
-    rest = count - people * PICTURES_PER_PERSON
-    for _ in range(rest):
-        yield rendered_eye(random, RENDERED_SIDE_PX, rest, FINISHED_SHARE / 2)
 
 
 def _fit_devices(frames: list[RealFrame], report: Callable[[str], None]) -> Iterator[Config]:
@@ -83,31 +90,35 @@ def _fit_devices(frames: list[RealFrame], report: Callable[[str], None]) -> Iter
 
 
 def one_person(random: np.random.Generator, config: Config) -> Iterator[LabelledEye]:
-    """A session of somebody new. A look that hides a rim from the camera is left out."""
-    stills = Stills(per_session=PICTURES_PER_PERSON, blinking=0.14)
-    config = replace(config, seed=int(random.integers(2**31)), stills=stills)
+    """Somebody new, in a new session each time. A look that hides a rim is left out."""
+    seed, stills = int(random.integers(2**31)), Stills(per_session=1, blinking=0.14)
+    eyes = "right" if config.eyes == "either" else config.eyes  # training mirrors them anyway
+    config = replace(config, seed=seed, people=1, eyes=eyes, stills=stills)
     renderer = _Finisher() if random.random() < FINISHED_SHARE else Tracer()
     for item, picture, mask in make_items(config, renderer, range(PICTURES_PER_PERSON)):
         features = item.setup.features()
         forms = to_form(np.array([features.pupil, features.iris]))
         if np.isfinite(forms).all() and (mask.any() or item.moment.closure > 0.8):
             eye = LabelledEye(picture, (mask > 0) * np.uint8(255), forms)
-            yield shrunk(eye, min(RENDERED_SIDE_PX / max(mask.shape), 1))
+            yield within(eye, RENDERED_SIDE_PX)
 
 
 def any_device(random: np.random.Generator) -> Config:
     """An infrared camera on the head or near it, and whatever its wearers put on."""
     shape = np.array(_SHAPES[random.integers(len(_SHAPES))])
     size_px = shape * RENDERED_SIDE_PX // shape.max()
-    distance_mm = _log_uniform(random, 22, 90)
-    aside, below = np.radians([random.normal(0, 20), random.uniform(-12, 40)]).clip(-0.7, 0.7)
+    distance_mm = log_uniform(random, 18, 90)
+    aside, below = np.radians([random.normal(0, 26), random.uniform(-12, 40)]).clip(-0.95, 0.95)
     toward = np.array([np.sin(aside), -np.tan(below), np.cos(aside)])
     position_mm = distance_mm * toward / np.linalg.norm(toward)
-    iris_px = RENDERED_SIDE_PX * _log_uniform(random, 0.1, 0.27)
+    position_mm[2] = max(position_mm[2], 12)
+    iris_px = RENDERED_SIDE_PX * log_uniform(random, 0.1, 0.3)
+    black_level = 60 * random.random() ** 3
     lamps = random.choice([1, 1, 2, 2, 4, 8])
     lamps_mm = position_mm + random.normal(0, random.uniform(0.1, 0.5) * distance_mm, (lamps, 3))
     lamps_mm[:, 2] = lamps_mm[:, 2].clip(12)
     table: dict[str, Any] = {
+        "eyes": "right",
         "gaze": {"x_deg": [-32, 32], "y_deg": [-28, 22], "pupil_mm": [1.8, 7], "droop": [0, 0.25]},
         "camera": {
             "size_px": size_px.tolist(),
@@ -116,24 +127,25 @@ def any_device(random: np.random.Generator) -> Config:
         },
         "lights": {
             "positions_mm": lamps_mm.tolist(),
-            "radius_mm": distance_mm * _log_uniform(random, 0.01, 0.06),
+            "radius_mm": distance_mm * log_uniform(random, 0.01, 0.06),
             "ambient": 0.4 * random.random() ** 3,
-            "beam": _log_uniform(random, 1, 14),
+            "beam": log_uniform(random, 1, 14),
         },
         "sensor": {
-            "level": [30, 140],
+            "level": [black_level + 30, 170],
             "gamma": [0.9, 2.2],
             "vignette": [0, 0.9],
-            "blur_px": _log_uniform(random, 0.4, 1.5),
-            "black_level": 40 * random.random() ** 2,
+            "blur_px": log_uniform(random, 0.4, 1.5),
+            "black_level": black_level,
             "contrast": [-0.3, 0.6],
+            "sharpen": [0, 2 * random.random() ** 2],
             "shading_scatter": 0.35,
         },
         "faces": {
             "variety": "wide",
-            "extent": "boundless",
-            "iris_tone": [0.5, 1.6],
-            "sclera_tone": [0.55, 1.15],
+            "extent": "head" if random.random() < 0.4 else "boundless",
+            "iris_tone": [0.35, 1.4],
+            "sclera_tone": [0.45, 1.15],
         },
         "wear": {"spectacles": 0.12, "contacts": 0.1, "mascara": 0.2, "liner": 0.12, "shadow": 0.1},
     }
@@ -143,5 +155,5 @@ def any_device(random: np.random.Generator) -> Config:
     return build_config(table)
 
 
-def _log_uniform(random: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))

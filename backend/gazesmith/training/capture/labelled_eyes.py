@@ -1,6 +1,6 @@
 """The segmenter's training eyes: rendered ones, and real ones bent into new looks and blinks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,14 +15,16 @@ from gazesmith.core.errors import GazesmithError
 from gazesmith.media.filters import resize, window_round
 from gazesmith.media.pictures import Picture
 from gazesmith.training.real_eyes import RealFrame
-from gazesmith.training.rendered import TRAINING_SEEDS, render_example
+from gazesmith.training.rendered import render_example
 from gazesmith_blender.core.files import atomic_path
 from gazesmith_eye.pose import Array
 
 RENDERED_SIDE_PX = 256
 _REAL_IRIS_RADIUS_PX = 44
-_COLOUR_SHARE = 0.25
-_PICTURES_PER_LOOK = 20  # a look takes as long to draw as that many pictures
+_COLOUR_SHARE, _FINISHED_SHARE = 0.3, 0.15
+_LONG_SIDES_PX = 320, 480, 640, 640, 640
+_FIRST_IRIS = 1_000_000  # a seed, so that they are never a benchmark's
+_PICTURES_PER_IRIS = 11  # an iris takes as long to draw as a few pictures; odd, for both eyes
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,21 @@ class LabelledEye:
     has_sclera: bool = True  # if not, the opening is known only inside the iris
 
 
-def rendered_eye(
-    random: np.random.Generator, long_side_px: int, count: int, finished_share: float
-) -> LabelledEye:
-    """One of `count`, under a camera drawn at random."""
-    looks = TRAINING_SEEDS[: max(count // (2 * _PICTURES_PER_LOOK), 1)]
-    colour, finished = random.random(2) < (_COLOUR_SHARE, finished_share)
-    eye = render_example(random, long_side_px, bool(colour), looks, finished=bool(finished))
-    forms = to_form(np.array([eye.pupil, eye.iris]))
-    return LabelledEye(eye.picture, (eye.labels > 0) * np.uint8(255), forms)
+def rendered_eyes(count: int, seed: int) -> Iterator[LabelledEye]:
+    """Each under a camera drawn at random."""
+    random = np.random.default_rng([seed, 0, 3])
+    for index in range(count):
+        if index % _PICTURES_PER_IRIS == 0:
+            iris_seed, colour = (
+                _FIRST_IRIS * (1 + seed) + index,
+                bool(random.random() < _COLOUR_SHARE),
+            )
+        eye = render_example(
+            random, int(random.choice(_LONG_SIDES_PX)), range(iris_seed, iris_seed + 1),
+            colour=colour, finished=bool(random.random() < _FINISHED_SHARE),
+        )  # fmt: skip
+        forms = to_form(np.array([eye.pupil, eye.iris]))
+        yield LabelledEye(eye.picture, (eye.labels > 0) * np.uint8(255), forms)
 
 
 def stocked(cache: Path, eyes: Iterable[LabelledEye]) -> list[LabelledEye]:
@@ -83,6 +91,10 @@ def round_iris(eye: LabelledEye, reach: float) -> LabelledEye:
     forms = eye.forms - (columns.start, rows.start, 0, 0, 0)
     picture, opening = to_grey(eye.picture)[window].copy(), eye.opening[window].copy()
     return replace(eye, picture=picture, opening=opening, forms=forms)
+
+
+def within(eye: LabelledEye, side_px: int) -> LabelledEye:
+    return shrunk(eye, min(side_px / max(eye.opening.shape), 1))
 
 
 def shrunk(eye: LabelledEye, zoom: float) -> LabelledEye:

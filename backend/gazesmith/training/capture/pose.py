@@ -1,5 +1,6 @@
 """Training the pose network on the eye model's ellipses, with the faults of measured ones."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,29 +8,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from gazesmith.capture.ellipses import (
-    IRIS_PER_PUPIL_FLATNESS,
-    IRIS_SHAPE_SPREAD,
-    PUPIL_SHAPE_SPREAD,
-    FittedEllipse,
-    slopes,
-    to_form,
-    within_limits,
-)
+from gazesmith.capture.detector import load_detector
+from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.pose_network import NormalizedEyes, PoseNetwork, median_error
+from gazesmith.training.capture.cameras import log_uniform, made_eyes
+from gazesmith.training.capture.misfits import Misfits
 from gazesmith.training.loop import Run, fit
 from gazesmith_eye.anatomy import INFRARED_NM, VISIBLE_NM, Side, sample_anatomy
 from gazesmith_eye.camera import Camera
-from gazesmith_eye.pose import Array, Numbers, Pose, eye_to_head
+from gazesmith_eye.pose import Array, Pose, eye_to_head
 from gazesmith_eye.solver import solve
 
 BATCH = 1024
 EYES_PER_BATCH = 4
 WRONG_WAY_SHARE = 0.2  # of the samples are asked about again, tilted the wrong way
 FIRST_SEED = 2**40  # training's anatomies start here, and so are never those of a benchmark
-_ANGLES = np.arange(16) * np.pi / 8
-_SLOPES = slopes(np.cos(_ANGLES), np.sin(_ANGLES), np.cos(_ANGLES), np.sin(_ANGLES))
-_PAIRS = (_SLOPES[:, :, None] * _SLOPES[:, None]).reshape(-1, 25)
+RENDERED, FROM_DEVICES = 3400, 600  # pictures on which the detector's misses are measured
 
 
 class Exact(NamedTuple):
@@ -46,10 +40,13 @@ class Exact(NamedTuple):
 def train(run: Run) -> None:
     torch.manual_seed(run.seed)
     network = run.started(PoseNetwork())
-    validation, _, truth = _draw_samples(np.random.default_rng([run.seed, 0]), 8192, eyes=128)
+    unseen = replace(run, seed=run.seed + 1)  # other eyes than those that the detector learnt from
+    eyes = made_eyes([], unseen, rendered=RENDERED, from_devices=FROM_DEVICES)
+    misfits = Misfits.measure(load_detector("cpu"), eyes)
+    validation, _, truth = _draw_samples(np.random.default_rng([run.seed, 0]), misfits, 8192, 128)
 
     def loss_of(random: np.random.Generator, batch: int) -> Tensor:
-        right, wrong, code = _draw_samples(random, batch, EYES_PER_BATCH)
+        right, wrong, code = _draw_samples(random, misfits, batch, EYES_PER_BATCH)
         wrong = wrong[:: round(1 / WRONG_WAY_SHARE)]
         answer, decoy = network(torch.cat([right, wrong]).to(run.device)).split(len(right))
         way_loss = softplus(-answer[:, 7]).mean() + softplus(decoy[:, 7]).mean()
@@ -76,12 +73,12 @@ def train(run: Run) -> None:
 
 
 def _draw_samples(
-    random: np.random.Generator, count: int, eyes: int
+    random: np.random.Generator, misfits: Misfits, count: int, eyes: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Inputs for the right way and the wrong one, and answers. A few poses hide the pupil."""
     parts = [_solve_one_eye(random, -(-count // eyes)) for _ in range(eyes)]
     exact = Exact(*(np.concatenate(field) for field in zip(*parts, strict=True)))
-    pupil, iris = _with_fitting_error(random, *_with_irregular_anatomy(random, exact))
+    pupil, iris = misfits.laid_on(random, *_with_irregular_anatomy(random, exact))
     with np.errstate(invalid="ignore"):
         normalized = NormalizedEyes(pupil, iris, exact.focal_px)
         code = normalized.encode(exact.axis, exact.apex_mm, exact.pupil_radius_mm)
@@ -95,14 +92,14 @@ def _draw_samples(
 def _solve_one_eye(random: np.random.Generator, count: int) -> Exact:
     side: Side = "left" if random.random() < 0.5 else "right"
     anatomy = sample_anatomy(FIRST_SEED + int(random.integers(2**40)), side)
-    distance_mm = _log_uniform(random, 20, 200 if random.random() < 0.8 else 1500)
+    distance_mm = log_uniform(random, 20, 200 if random.random() < 0.8 else 1500)
     aside, above, roll = np.radians(random.normal((0, -12, 0), (14, 17, 12)).clip(-55, 55))
     if random.random() < 0.3:  # a camera straight ahead
         aside, above = 0.2 * aside, 0.2 * above
     if random.random() < 0.1:
         roll = random.uniform(-np.pi, np.pi)
     toward = np.array([np.sin(aside) * np.cos(above), np.sin(above), np.cos(aside) * np.cos(above)])
-    focal_px = float(distance_mm * _log_uniform(random, 4, 40))
+    focal_px = distance_mm * log_uniform(random, 4, 40)
     camera = Camera(
         focal_px=focal_px,
         position_mm=tuple(distance_mm * toward),
@@ -139,40 +136,3 @@ def _with_irregular_anatomy(random: np.random.Generator, exact: Exact) -> tuple[
     pupil[:, 3:] += amount * pupil[:, 2:3] * random.normal(0, 0.012, (count, 2))
     iris[:, 2:] += amount * iris[:, 2:3] * random.normal(0, 0.02, (count, 3))
     return pupil, iris
-
-
-def _with_fitting_error(
-    random: np.random.Generator, pupil: Array, iris: Array
-) -> tuple[FittedEllipse, FittedEllipse]:
-    """Fit each ellipse to a noisy rim between two lids."""
-    count = len(pupil)
-    height = np.sin(_ANGLES + random.normal(0, 0.25, (count, 1)))  # down, in radii
-    upper, lower = random.uniform(-1.3, -0.1, (count, 1)), random.uniform(0.2, 1.4, (count, 1))
-    # The rim network's: mostly fine, and now and then little better than the segmenter's guess.
-    fine = random.random((count, 1)) < 0.75
-    noise = _log_uniform(random, 0.0005, np.where(fine, 0.005, 0.05), (count, 1)) * iris[:, 2:3]
-
-    def measured(form: Array, noise_px: Array, shape: Array, spread: float) -> FittedEllipse:
-        level = height * form[:, 2:3] / iris[:, 2:3]
-        seen = (level > upper) & (level < lower) & (random.random(level.shape) < 0.9)
-        weights = seen + 0.01
-        pull = np.square(noise_px / (spread * form[:, 2:3])) * np.array([0, 0, 0, 1, 1])
-        covariance = np.linalg.inv((weights @ _PAIRS).reshape(-1, 5, 5) + pull[:, None] * np.eye(5))
-        push = (np.sqrt(weights) * noise_px * random.standard_normal(level.shape)) @ _SLOPES
-        push[:, 3:] += pull[:, 3:] * (shape * form[:, 2:3] - form[:, 3:])
-        # A fit knows its own noise only roughly.
-        believed_px = noise_px * np.sqrt(random.chisquare(4, (count, 1)) / 4)
-        spread_px = believed_px * np.sqrt(np.einsum("nii->ni", covariance))
-        fitted = form + np.einsum("nij,nj->ni", covariance, push)
-        return FittedEllipse(within_limits(fitted), spread_px)
-
-    found = measured(pupil, noise, np.zeros(2), PUPIL_SHAPE_SPREAD)
-    shape = IRIS_PER_PUPIL_FLATNESS * found.form[:, 3:] / found.form[:, 2:3]
-    iris_noise = noise * _log_uniform(random, 0.8, 14, (count, 1))
-    return found, measured(iris, iris_noise.clip(max=0.05 * iris[:, 2:3]), shape, IRIS_SHAPE_SPREAD)
-
-
-def _log_uniform(
-    random: np.random.Generator, low: float, high: Numbers, shape: tuple[int, ...] = ()
-) -> Array:
-    return np.exp(random.uniform(np.log(low), np.log(high), shape))

@@ -8,7 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazesmith.capture.ellipses import outside_px, rim, to_form, within_limits
+from gazesmith.capture.ellipses import (
+    ellipse_mask,
+    outside_px,
+    rim,
+    to_ellipse,
+    to_form,
+    within_limits,
+)
 from gazesmith.capture.rim_network import (
     SPOKES,
     RimNetwork,
@@ -20,9 +27,9 @@ from gazesmith.capture.rim_network import (
     read_spokes,
 )
 from gazesmith.media.filters import Plane, blur, resize, sample_plane
+from gazesmith.training.capture.cameras import made_eyes
 from gazesmith.training.capture.labelled_eyes import (
     LabelledEye,
-    rendered_eye,
     round_iris,
     shrunk,
     stocked,
@@ -33,9 +40,9 @@ from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith_eye.pose import Array
 
 BATCH = 24
-MAX_RENDERED, MAX_VARIANTS = 6000, 8
-REAL_SHARE, FINISHED_SHARE = 0.14, 0.15
-_LONG_SIDES_PX = 192, 320, 480, 640, 640, 640
+RENDERED, FROM_DEVICES = 14_000, 6000
+MAX_VARIANTS = 16  # of each real frame
+REAL_SHARE = 0.1
 _REACH = 1.5  # of the iris, which is as much as the spokes can see
 # How far a real frame's model-labelled ellipses may be out, in hundredths of the iris's radius.
 _LABEL_SPREAD = np.array([0.7, 0.7, 0.5, 0.5, 0.5, 1.5, 2.5, 1.5, 1.5, 1.5])
@@ -50,12 +57,13 @@ class Example(NamedTuple):
 
 
 def train(run: Run) -> None:
-    count = min(run.steps, MAX_RENDERED)  # a short run would not get through them all
-    stock = stocked(run.output / "rims.stock.safetensors", _render(count, run.seed))
-    rendered = [_example(eye, is_real=False) for eye in stock]
-    validation, rendered = rendered[: count // 30 + 1], rendered[count // 30 :]
-    frames = [frame for frame in list_frames(run.data, "train") if frame.has_sclera]
-    variants = 1 + count * (MAX_VARIANTS - 1) // MAX_RENDERED
+    frames = [frame for frame in list_frames(run.data, "train") if frame.mask_path or frame.closed]
+    made = made_eyes(frames, run, rendered=RENDERED, from_devices=FROM_DEVICES)
+    stock = stocked(run.output / "rims.stock.safetensors", (round_iris(e, _REACH) for e in made))
+    rendered = [_example(eye, is_real=False) for eye in stock if _shows_pupil(eye)]
+    aside = len(rendered) // 40
+    validation, rendered = rendered[: aside + 1], rendered[aside:]
+    variants = 1 + len(stock) * MAX_VARIANTS // (RENDERED + FROM_DEVICES)
     real = [_example(eye, is_real=True) for eye in _vary(frames, variants, run.seed)]
     torch.manual_seed(run.seed)
     network = run.started(RimNetwork())
@@ -73,21 +81,18 @@ def train(run: Run) -> None:
 
     fit(
         network, loss_of, review, run,
-        name="rims", batch=BATCH, learning_rate=4e-3, weight_decay=0.05,
+        name="rims", batch=BATCH, learning_rate=4e-3, weight_decay=0.05, checkpoint_steps=1000,
     )  # fmt: skip
 
 
-def _render(count: int, seed: int) -> Iterator[LabelledEye]:
-    random = np.random.default_rng([seed, 0, 1])
-    for _ in range(count):
-        long_side_px = int(random.choice(_LONG_SIDES_PX))
-        yield round_iris(rendered_eye(random, long_side_px, count, FINISHED_SHARE), _REACH)
+def _shows_pupil(eye: LabelledEye) -> bool:
+    return bool(eye.opening[ellipse_mask(eye.opening.shape, to_ellipse(eye.forms[0]))].any())
 
 
 def _vary(frames: list[RealFrame], variants: int, seed: int) -> Iterator[LabelledEye]:
     """Each frame as it is, and at other sizes with other pupils and lids."""
     random = np.random.default_rng([seed, 0, 2])
-    for frame in frames:
+    for frame in (each for each in frames if each.has_sclera):
         labels, forms = frame.labels(), to_form(np.array([frame.pupil, frame.iris]))
         assert labels is not None
         eye = round_iris(LabelledEye(frame.picture(), (labels > 0) * np.uint8(255), forms), 2.5)

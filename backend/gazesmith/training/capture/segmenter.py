@@ -1,5 +1,7 @@
 """Training the segmenter on rendered eyes, real frames and pictures with no eye."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import torch
@@ -9,17 +11,27 @@ from torch.nn import functional
 from gazesmith.capture.localize import segment_whole
 from gazesmith.capture.segmenter import Segmenter
 from gazesmith.core.errors import GazesmithError
+from gazesmith.media.filters import blur
 from gazesmith.training.capture.augment import Crop, empty_crop, eye_crop
 from gazesmith.training.capture.cameras import made_eyes
-from gazesmith.training.capture.labelled_eyes import LabelledEye, real_eye, stocked, vary
+from gazesmith.training.capture.labelled_eyes import (
+    RENDERED_SIDE_PX,
+    LabelledEye,
+    real_eye,
+    stocked,
+    vary,
+    within,
+)
 from gazesmith.training.loop import Run, fit
 from gazesmith.training.real_eyes import RealFrame, list_frames
+from gazesmith_eye.fields import ramp
 
 BATCH = 16
-MAX_RENDERED = 4000
-MAX_VARIANTS = 24  # of each real frame
-REAL_SHARE, EMPTY_SHARE = 0.36, 0.09
-_SHAPES = (96, 128), (96, 128), (96, 144), (112, 144), (128, 112), (128, 160)
+RENDERED, FROM_DEVICES = 8000, 6000
+MAX_VARIANTS = 32  # of each real frame
+REAL_SHARE, EMPTY_SHARE = 0.3, 0.07
+_TEARS = 0.03  # their width, in iris radii
+_SHAPES = (80, 96), (80, 112), (96, 128), (96, 144), (112, 80), (112, 144), (128, 160)
 _REGION_WEIGHTS = 1.5, 1.0, 1.5  # opening, iris, pupil
 
 
@@ -28,12 +40,19 @@ def train(run: Run) -> None:
     validation = [frame for frame in list_frames(run.data, "val") if frame.has_sclera]
     if not frames or not validation:
         raise GazesmithError(f"{run.data / 'index.csv'} needs masks in both train and val.")
-    # A short run would not get through them all.
-    count = min(run.steps, MAX_RENDERED)
-    real = varied_eyes(frames, 1 + count * (MAX_VARIANTS - 1) // MAX_RENDERED, run.seed)
-    made = made_eyes(frames, count, run.seed, run.report)
-    rendered = stocked(run.output / "segmenter.stock.safetensors", made)
-    train_on(run, real, rendered, validation)
+    made = made_eyes(frames, run, rendered=RENDERED, from_devices=FROM_DEVICES)
+    small = (within(eye, RENDERED_SIDE_PX) for eye in made)
+    stock = stocked(run.output / "segmenter.stock.safetensors", small)
+    variants = 1 + len(stock) * MAX_VARIANTS // (RENDERED + FROM_DEVICES)
+    real = varied_eyes(frames, variants, run.seed)
+    train_on(run, real, list(map(_inside_the_tears, stock)), validation)
+
+
+def _inside_the_tears(eye: LabelledEye) -> LabelledEye:
+    """Real masks end where the tears along a lid begin, and the renderer's at the lid itself."""
+    # A blurred edge has risen to 0.84 at one standard deviation.
+    soft = blur(eye.opening / np.float32(255), _TEARS * eye.forms[1, 2])
+    return replace(eye, opening=(255 * ramp(soft, 0.72, 0.94)).astype(np.uint8))
 
 
 def varied_eyes(frames: list[RealFrame], variants: int, seed: int) -> list[LabelledEye]:
@@ -73,7 +92,7 @@ def train_on(
 
     fit(
         network, loss_of, review, run,
-        name="segmenter", batch=BATCH, learning_rate=5e-3, weight_decay=0.04,
+        name="segmenter", batch=BATCH, learning_rate=5e-3, weight_decay=0.04, checkpoint_steps=1000,
     )  # fmt: skip
 
 

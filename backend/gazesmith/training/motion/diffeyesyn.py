@@ -49,7 +49,7 @@ def _train_teacher(run: Run, examples: list[Example], validation: list[Example])
 
     return fit(
         network, lambda random, size: loss_on(network, examples, random, size), review, run,
-        name=TEACHER, batch=24, learning_rate=2.5e-3, weight_decay=0.02, every=2,
+        name=TEACHER, batch=24, learning_rate=2.5e-3, weight_decay=0.02, checkpoint_steps=500,
     )  # fmt: skip
 
 

@@ -49,7 +49,7 @@ SKEW = 0.025  # of the calibration
 SHRINKAGE = 2.0  # of the discriminant, in mean variances within a person
 LEVELLING = 0.25  # turns down its strongest directions, which strangers share too easily
 RIDGE = 1.0  # of the coarse member's regression, in mean squared lengths
-REVIEW_EVERY = 3  # checkpoints, since fitting those two is slow
+CHECKPOINT_STEPS = 750  # seldom, since fitting those two is slow
 MOST_WINDOWS = 5000  # that those two are fitted to
 
 
@@ -129,7 +129,8 @@ def train(run: Run) -> None:
 
     fit(
         network, loss_of, review, run,
-        name="embedder", batch=64, learning_rate=5e-3, weight_decay=0.05, every=REVIEW_EVERY,
+        name="embedder", batch=64, learning_rate=5e-3, weight_decay=0.05,
+        checkpoint_steps=CHECKPOINT_STEPS,
     )  # fmt: skip
 
 
