@@ -1,14 +1,14 @@
 """Is a dataset worth training on, and does `--like` make it more so? Tested on real frames.
 
 One segmenter is taught on real frames, on the presets' pictures, and for each camera on pictures
-that were fitted to it. All have the same steps, batch and augmentation. To save time, the fitted
-ones share the first half of their steps with the presets' one. A run that is stopped carries on.
+that were fitted to it. Each starts from nothing, with the same steps, batch and augmentation. A run
+that is stopped carries on.
 """
 
 import pickle
-import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -29,18 +29,18 @@ from gazesmith.media.filters import resize
 from gazesmith.media.video import read_video
 from gazesmith.training.capture.labelled_eyes import LabelledEye, shrunk
 from gazesmith.training.capture.segmenter import train_on, varied_eyes
-from gazesmith.training.loop import CHECKPOINT_EVERY, Run
+from gazesmith.training.loop import Run
 from gazesmith.training.real_eyes import RealFrame, list_frames
 from image_distances import features, kernel_distance
 from measure_accuracy import ious
 
-PRESETS = {"headset": 320, "glasses": 480, "remote": 240, "webcam": 160}  # pictures of each
-FITTED, PEOPLE = 320, 32  # for each camera
+PRESETS = {"headset": 640, "glasses": 960, "remote": 480, "webcam": 320}  # pictures of each
+FITTED, PEOPLE = 1280, 128  # for each camera
 FINISHED = {"renderer": "controleye"}
-VARIANTS = 10  # of each real frame, which makes about as many examples as the presets give
+VARIANTS = 16  # of each real frame, which makes about as many examples as the presets give
 VIDEOS = {"deepvog": "dv01.mp4", "meye": "me01.mp4", "neon": "ne01_part1.mp4"}
 SAMPLES, APART = 36, 15  # frames for a fit, and how far each is from any test frame of its video
-COMPARED, SIDE_PX = 32, 224  # pictures of a kind whose features are taken, and their size
+COMPARED, SIDE_PX = 64, 224  # pictures of a kind whose features are taken, and their size
 IRIS_RADIUS_PX = 44  # at which pictures are kept, which is finer than the segmenter looks
 
 
@@ -72,20 +72,20 @@ def made(config: Config, indices: Iterable[int]) -> Iterable[tuple[np.ndarray, L
         yield picture, shrunk(eye, min(IRIS_RADIUS_PX / forms[1, 2], 1)) if is_seen else None
 
 
-def preset_pictures() -> tuple[list[np.ndarray], list[LabelledEye]]:
-    """Some of the infrared pictures, whole, and all as examples."""
-    pictures, eyes = [], []
+def preset_pictures(most: int | None = None, **settings) -> Iterator[tuple]:
+    """At half their size, which is still finer than the segmenter looks."""
     for seed, (preset, count) in enumerate(PRESETS.items()):
-        table = {"preset": preset, "seed": seed, "stills": {"per_session": 16}}
+        table = {"preset": preset, "seed": seed, "stills": {"per_session": 16}, **settings}
         table |= {"camera": {"size_px": [320, 240]}, "sensor": {"blur_px": [0.4, 0.9]}}
-        for picture, eye in made(build_config(table), range(count)):
-            pictures += [picture] * (picture.ndim == 2)
-            eyes += filter(None, [eye])
-    return evenly(pictures, 2 * COMPARED), eyes
+        config = build_config(table)
+        if most is None:
+            yield from made(config, range(count))
+        elif config.spectrum == "infrared":
+            yield from made(config, evenly(range(count), most * count // sum(PRESETS.values())))
 
 
 def fitted_pictures(configs: dict[str, list[tuple[Config, float]]]) -> dict[str, tuple[list, list]]:
-    """Likewise for each camera. A person is drawn once for all of them, since that takes long."""
+    """Each camera's whole pictures and examples. A person is slow to draw, so all share them."""
     results = {source: ([], []) for source in configs}
     for person in range(PEOPLE):
         for source, (pictures, eyes) in results.items():
@@ -99,19 +99,10 @@ def fitted_pictures(configs: dict[str, list[tuple[Config, float]]]) -> dict[str,
     return results
 
 
-def trained(asked, title: str, steps: int, eyes: list[LabelledEye], check: list[RealFrame]) -> Path:
-    """The folder of its weights. The presets' run leaves its checkpoint from halfway."""
-    folder, half = asked.work / title, asked.work / "half"
-    halfway = CHECKPOINT_EVERY * round(steps / 2 / CHECKPOINT_EVERY)
-
-    def report(line: str) -> None:
-        print(title, line, flush=True)
-        if title == "presets" and line.startswith(f"step {halfway}:"):
-            shutil.copytree(folder, half, dirs_exist_ok=True)
-
-    if title not in ("real", "presets") and not folder.exists():
-        shutil.copytree(half, folder)
-    run = Run(asked.eyes, folder, steps, 0, torch.device("cpu"), lambda _: None, report)
+def trained(asked, title: str, eyes: list[LabelledEye], check: list[RealFrame]) -> Path:
+    """The folder of its weights."""
+    folder, report = asked.work / title, partial(print, title, flush=True)
+    run = Run(asked.eyes, folder, asked.steps, 0, torch.device("cpu"), lambda _: None, report)
     train_on(run, *((eyes, []) if title == "real" else ([], eyes)), check)
     return folder
 
@@ -124,20 +115,20 @@ def frame_ious(folder: Path, frames: list[RealFrame]) -> np.ndarray:
     return ious(found, [frame.labels() for frame in frames])
 
 
-def usefulness(asked, tests: dict[str, list[RealFrame]], presets: list, fitted: dict) -> None:
+def usefulness(asked, tests: dict[str, list[RealFrame]], fitted: dict) -> None:
     frames = [f for f in list_frames(asked.eyes, "train") if f.mask_path or f.closed]
     check = [frame for frame in list_frames(asked.eyes, "val") if frame.has_sclera][::8]
 
     def scores(title: str, eyes: Callable[[], list], sources: Iterable[str]) -> dict:
         def score() -> dict:
-            folder = trained(asked, title, asked.steps, eyes(), check)
+            folder = trained(asked, title, eyes(), check)
             return {source: frame_ious(folder, tests[source]) for source in sources}
 
         found = kept(asked.work / f"{title}.{asked.split}.pickle", score)
         print(title, {source: np.nanmean(each, 0).round(3) for source, each in found.items()})
         return found
 
-    generic = scores("presets", lambda: presets, tests)
+    generic = scores("presets", lambda: [eye for _, eye in preset_pictures() if eye], tests)
     own = {s: scores(s, lambda s=s: fitted[s][1], [s])[s] for s in tests}
     real = scores("real", lambda: varied_eyes(frames, VARIANTS, seed=0), tests)
     groups = {source: [source] for source in tests} | {"All": list(tests)}
@@ -156,18 +147,32 @@ def usefulness(asked, tests: dict[str, list[RealFrame]], presets: list, fitted: 
     evidence.table(asked, "usefulness", heads, rows)
 
 
-def distances(asked, tests: dict, presets: list, fitted: dict) -> None:
-    def seen(name: str, pictures: Callable[[], Iterable[np.ndarray]]) -> np.ndarray:
+def distances(asked, tests: dict[str, list[RealFrame]], fitted: dict) -> None:
+    def seen(name: str, pictures: Iterable[np.ndarray]) -> np.ndarray:
         path = asked.work / f"features-{name}.{asked.split}.pickle"
-        return kept(path, lambda: features(pictures(), SIDE_PX))
+        return kept(path, lambda: features(pictures, SIDE_PX))
 
-    generic, rows = seen("presets", lambda: presets), []
+    def row(title: str, traced: float, finished: float, own: float) -> list[str]:
+        return [title, *(f"{each:.0f}" for each in (traced, finished, own)), f"{own / traced:.2f}"]
+
+    generic = [
+        seen(name, (picture for picture, _ in preset_pictures(COMPARED, renderer=name)))
+        for name in ("tracer", "controleye")
+    ]
+    rows, real = [], {}
     for source, frames in tests.items():
-        real = seen(f"real-{source}", lambda frames=frames: (f.picture() for f in frames))
-        own = seen(source, lambda source=source: evenly(fitted[source][0], COMPARED))
-        before, after = kernel_distance(real, generic), kernel_distance(real, own)
-        rows.append([source, f"{before:.1f}", f"{after:.1f}", f"{after / before:.2f}"])
-    heads = ["Kernel distance to", "The presets", "`--like`", "Ratio"]
+        real[source] = seen(f"real-{source}", (frame.picture() for frame in frames))
+        own = seen(source, evenly(fitted[source][0], COMPARED))
+        rows.append(row(source, *(kernel_distance(real[source], each) for each in (*generic, own))))
+
+    # What no fit can remove: how far one person is from others, in real frames of one camera.
+    people, frames = np.array([frame.person for frame in tests["mrgaze"]]), real["mrgaze"]
+    apart = [
+        [kernel_distance(frames[own], each) for each in (*generic, frames[~own])]
+        for own in (people == person for person in np.unique(people))
+    ]
+    rows.append(row("Control: one mrgaze person", *np.median(apart, axis=0)))
+    heads = ["Kernel distance to", "The presets", "With ControlEye", "`--like`", "Ratio"]
     evidence.table(asked, "likeness", heads, rows)
 
 
@@ -183,7 +188,7 @@ def show(fitted: dict) -> None:
 
 def main() -> None:
     parser = evidence.parser(__doc__, "eyes", "work")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--split", choices=("val", "test"), default="test")
     asked = parser.parse_args()
     asked.work.mkdir(parents=True, exist_ok=True)
@@ -205,9 +210,8 @@ def main() -> None:
     fitted = kept(path, lambda: fitted_pictures({source: fits(source) for source in tests}))
     if asked.write:
         show(fitted)
-    pictures, eyes = kept(asked.work / "presets.pickle", preset_pictures)
-    distances(asked, tests, pictures, fitted)
-    usefulness(asked, tests, eyes, fitted)
+    distances(asked, tests, fitted)
+    usefulness(asked, tests, fitted)
 
 
 if __name__ == "__main__":
