@@ -8,10 +8,9 @@ import pytest
 from gazesmith import GazeTrack, enrich, read_gaze
 from gazesmith.gaze.saccades import find_saccades, speed_deg_s
 from gazesmith.gaze.signals import FACE_VIDEO
-from gazesmith.gaze.track import interpolate
 from gazesmith.gaze.write import write_table
 from support.curves import keyed, looks, run_cli, still
-from support.lookers import holding, pursuing, recorded, viewing, without
+from support.lookers import holding, pursuing, recorded, tracked, viewing, without
 
 pytestmark = pytest.mark.slow
 
@@ -19,12 +18,6 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def true():
     return enrich(still(15), profile="springy", style="reading", seed=9)
-
-
-def tracked(track, rate_hz, noise_deg=0.0):
-    time_s = np.arange(int(track.time_s[-1] * rate_hz) + 1) / rate_hz
-    noise = np.random.default_rng(0).normal(0, noise_deg, (len(time_s), 2))
-    return GazeTrack(time_s, interpolate(time_s, track.time_s, track.gaze_deg) + noise)
 
 
 def large(track):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gazesmith import GazeTrack
+from gazesmith.gaze.track import interpolate
 
 
 def recorded(path, seconds, rate_hz=250.0, seed=0, **columns):
@@ -11,6 +12,14 @@ def recorded(path, seconds, rate_hz=250.0, seed=0, **columns):
     noise_deg = np.random.default_rng(seed).normal(0, 0.02, (len(time_s), 2))
     columns = {name: column(time_s) for name, column in columns.items()}
     return GazeTrack(time_s, np.column_stack(path(time_s)) + noise_deg, columns=columns)
+
+
+def tracked(track, rate_hz, noise_deg=0.0, seconds=None):
+    """As a slower tracker with white noise would have it."""
+    count = seconds * rate_hz if seconds else int(track.time_s[-1] * rate_hz) + 1
+    time_s = np.arange(count) / rate_hz
+    noise = np.random.default_rng(0).normal(0, noise_deg, (count, 2))
+    return GazeTrack(time_s, interpolate(time_s, track.time_s, track.gaze_deg) + noise)
 
 
 def reading(fixation_s=0.25, step_deg=2.5, onward=1):

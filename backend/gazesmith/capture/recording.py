@@ -1,13 +1,13 @@
 """Reading any recording: an eye tracker's file, or a video of a face."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gazesmith.core.progress import Progress
 from gazesmith.gaze.plausible import screened
 from gazesmith.gaze.read import read_path
 from gazesmith.gaze.screen import Pair, Screen
@@ -20,7 +20,6 @@ if TYPE_CHECKING:  # FFmpeg and OpenCV would slow the reading of every table
 
 VIDEOS_KEPT = 4
 
-Progress = Callable[[float], None]
 
 # Landmarks are biometric, so they are kept in memory alone. The latest used comes last.
 _watched: dict[tuple[object, ...], "Footage"] = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress
 from gazesmith.gaze.read import file_in, files_of
 from gazesmith.gaze.screen import Pair, Screen
 from gazesmith.gaze.source import Options
@@ -14,7 +15,7 @@ from gazesmith.gaze.write import check_table_path
 from gazesmith.media.pictures import check_picture_path
 from gazesmith.media.sources import check_file
 from gazesmith.media.video import check_video_path
-from gazesmith.privacy.anonymize_file import Progress, Settings, StandIn
+from gazesmith.privacy.anonymize_file import Settings, StandIn
 from gazesmith.privacy.study.run import Announce, anonymize_study
 from gazesmith_blender.core.footage import (
     FOOTAGE_SUFFIXES,

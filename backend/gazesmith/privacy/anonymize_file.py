@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress, part_of
 from gazesmith.gaze.read import read_path, read_source
 from gazesmith.gaze.source import Options
 from gazesmith.gaze.source import Source as GazeSource
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
     from gazesmith.privacy.stranger import Movement
     from gazesmith.privacy.video_gaze import Session
 
-Progress = Callable[[float], None]
 
 _LATEST_START_S = 60  # a video that starts later is on some clock of the world
 _MEASURING = 0.4  # its share of the time, where a video's movement is replaced
@@ -203,10 +203,6 @@ def gaze_source(source: Source, companions: Sequence[Source] = ()) -> GazeSource
         return GazeSource(source.name, source)
     name = source.name.rpartition("/")[2]
     return GazeSource(name, source.content, tuple(map(gaze_source, companions)))
-
-
-def part_of(progress: Progress, start: float, end: float) -> Progress:
-    return lambda fraction: progress(start + (end - start) * fraction)
 
 
 def split_progress(progress: Progress) -> tuple[Progress, Progress]:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress
 from gazesmith.media.sources import Upload
-from gazesmith.privacy.anonymize_file import Progress, Settings, StandIn
+from gazesmith.privacy.anonymize_file import Settings, StandIn
 from gazesmith.privacy.study.key import parse_key
 from gazesmith.privacy.study.participants import compile_pattern
 from gazesmith.privacy.study.run import anonymize_study

@@ -1,9 +1,10 @@
 """What the server offers, in the wire format: its catalog, curves, speech, profiles and eyes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING
 
+from gazesmith.core.progress import Progress
 from gazesmith.core.version import __version__
 from gazesmith.gaze.read import read_source
 from gazesmith.gaze.screen import Screen
@@ -19,8 +20,6 @@ from gazesmith_blender.protocol.performance import Curve
 
 if TYPE_CHECKING:  # the server answers before it has loaded the eye model
     from gazesmith_eye.textures.mesh import Eyeball
-
-Progress = Callable[[float], None]
 
 
 def shipped_catalog() -> wire.Catalog:

@@ -1,6 +1,6 @@
 """The one way from a dialogue's files to its turns, pauses and stresses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress, part_of
 from gazesmith.gaze.track import Array, Mask, runs
 from gazesmith.media.sound import Samples, mix
 from gazesmith.media.sources import Source
@@ -36,7 +37,6 @@ from gazesmith_blender.protocol.dialogue import (
 if TYPE_CHECKING:  # it loads torch, which subtitles and bad input should not have to wait for
     from gazesmith.speech.segmenter import Segmenter
 
-Progress = Callable[[float], None]
 
 TAIL_S = 1.0  # after a transcript's last line
 SHORTEST_SOUND_S = 2.0  # less is padded, since the model needs something to compare speech with
@@ -242,7 +242,7 @@ def _with_listeners(speech: Speech, speakers: int | None) -> Speech:
 
 
 def _share(progress: Progress, place: int, count: int) -> Progress:
-    return lambda done: progress((place + done) / count)
+    return part_of(progress, place / count, (place + 1) / count)
 
 
 def _too_many(count: int) -> GazesmithError:

@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 from gazesmith import GazesmithError, GazeTrack, blend_profiles, enrich, fit_profile
-from gazesmith.gaze.track import interpolate
 from gazesmith.gaze.velocity import usable_velocity
 from gazesmith.gaze.write import write_table
 from gazesmith.motion.chance import Chance
@@ -22,6 +21,7 @@ from gazesmith.motion.profile.identity import condition_of
 from gazesmith.motion.profile.store import LEARNABLE, load_persona, parse_profile, profile_to_json
 from gazesmith.training.motion.corpus import list_recordings, session_pairs
 from support.curves import GAZE_DATA, needs_recordings, run_cli, still
+from support.lookers import tracked
 
 
 @pytest.fixture(scope="module")
@@ -35,12 +35,6 @@ def reader():
 @pytest.fixture(scope="module")
 def full(reader):
     return fit_profile(reader)
-
-
-def tracked(track, rate_hz, noise_deg=0.0, seconds=20):
-    time_s = np.arange(seconds * rate_hz) / rate_hz
-    noise = np.random.default_rng(0).normal(0, noise_deg, (len(time_s), 2))
-    return GazeTrack(time_s, interpolate(time_s, track.time_s, track.gaze_deg) + noise)
 
 
 def under_other_weights(profile):

@@ -16,12 +16,13 @@ from scipy.special import betainc
 from gazesmith.capture.detector import FAULTS, load_detector
 from gazesmith.capture.layout import find_layout
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress
 from gazesmith.gaze.source import Options
 from gazesmith.media.pictures import Picture, read_picture
 from gazesmith.media.sources import Source
 from gazesmith.media.video import read_video
 from gazesmith.privacy import picture_linkage
-from gazesmith.privacy.anonymize_file import Progress, Settings, read_gaze
+from gazesmith.privacy.anonymize_file import Settings, read_gaze
 from gazesmith.privacy.gaze_linkage import Traits, gaze_traits, link_gaze
 from gazesmith.privacy.study.contents import Item
 from gazesmith.privacy.study.figures import Figure, gaze_figure, picture_figure

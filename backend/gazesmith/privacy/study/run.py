@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress, part_of
 from gazesmith.gaze.source import Options
 from gazesmith.media.pictures import read_picture
 from gazesmith.media.sources import Source
 from gazesmith.media.video import read_video
 from gazesmith.privacy.anonymize_file import (
     NoEyeError,
-    Progress,
     Settings,
     StandIn,
-    part_of,
     read_gaze,
     split_progress,
 )
