@@ -72,7 +72,9 @@ def _light_vertices(visible: Visibility, lighting: Lighting, colour: bool, tile_
         nearness2 = 1 / (_dot(toward, toward) + 1)
         toward *= np.sqrt(nearness2)
         beam = np.maximum(lamp[:3] @ toward / np.linalg.norm(lamp[:3]), 0)  # aimed at the eye
-        strength = lamp[4] * nearness2 * beam ** np.float32(lighting.beam)
+        # In this order, the usual beam rounds as it does in stored datasets.
+        half = beam ** np.float32(lighting.beam / 2)
+        strength = lamp[4] * nearness2 * half * half
         direct += strength * np.maximum(wrap + (1 - wrap) * _dot(toward, normals), 0)
         incoming += toward * strength
     incoming += lighting.ambient * np.array([[0], [0.3], [0.3]], np.float32)
