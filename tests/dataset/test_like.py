@@ -1,5 +1,6 @@
 """`gazesmith dataset --like`, on frames that were made with a known camera."""
 
+import io
 import json
 import re
 
@@ -13,10 +14,13 @@ import gazesmith as package
 from gazesmith.capture.detector import load_detector
 from gazesmith.core.errors import GazesmithError
 from gazesmith.dataset.config import build_config, load_config
-from gazesmith.dataset.like.draft import span_of
+from gazesmith.dataset.like import sides
+from gazesmith.dataset.like.draft import Draft, span_of
 from gazesmith.dataset.like.fit import fit_camera
+from gazesmith.dataset.like.report import summary
 from gazesmith.dataset.like.room import room_in
-from gazesmith.dataset.like.samples import Sample, evenly
+from gazesmith.dataset.like.samples import Sample, evenly, is_tinted
+from gazesmith.dataset.like.tone import _levels
 from gazesmith.dataset.make import make_items
 from gazesmith.dataset.renderers import Tracer
 
@@ -94,6 +98,64 @@ def test_the_room_past_the_temple_tells_how_near_the_camera_is():
     assert (config.eyes, config.faces.extent) == ("left", "head")
     assert angle_deg(config.camera.position_mm, camera["position_mm"]) < 15
     assert np.linalg.norm(config.camera.position_mm) == pytest.approx(25.5, rel=0.3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("quarters", "camera", "words"),
+    [(2, {"roll_deg": -168}, "upside down"), (1, {"turn_deg": 90}, "on its side")],
+)
+def test_the_user_may_say_which_way_is_up(frames, monkeypatch, quarters, camera, words):
+    monkeypatch.delattr(sides, "upright_odds")
+    turned = [("", np.rot90(each, quarters).copy()) for each in frames]
+    config = fit_camera(turned, {"camera": camera}).config
+    assert config.eyes == "left" and words in summary(config)
+    assert config.camera.roll_deg == pytest.approx(camera.get("roll_deg", 12), abs=6)
+    assert angle_deg(config.camera.position_mm, CAMERA["position_mm"]) < 15
+
+
+@pytest.mark.slow
+def test_the_room_tells_which_eye_it_is_when_the_lashes_do_not(frames, monkeypatch):
+    monkeypatch.setattr(sides, "cues", lambda sample, roll_rad: np.zeros(5))
+    samples = [Sample.of("", each, load_detector("cpu").measure(each)) for each in frames[:2]]
+    on_the_left = np.tile(np.arange(10) < 2, (10, 1))
+    assert (sides.find_right_eyes(samples, [on_the_left] * 2, 0) > 0).all()
+    assert (sides.find_right_eyes(samples, [on_the_left[:, ::-1]] * 2, 0) < 0).all()
+    assert (sides.find_right_eyes(samples, [on_the_left] * 2, np.pi) < 0).all()
+
+
+@pytest.mark.parametrize("gains", [(1.3, 0.8, 1.6), (2.5, 1.5, 3), (1.1, 0.9, 1)])
+def test_infrared_is_known_in_any_hue_though_burnt_out_and_compressed(frames, gains):
+    tinted = (frames[0][..., None] * np.array(gains)).clip(0, 255).astype(np.uint8)
+    Image.fromarray(tinted).save(stored := io.BytesIO(), "JPEG", quality=75)
+    assert is_tinted(tinted) and is_tinted(np.array(Image.open(stored)))
+
+
+def test_a_face_in_colour_is_not_taken_for_infrared_however_dark():
+    for picture in made({"preset": "webcam", "stills": {"per_session": 1, "blinking": 0}}, 4):
+        assert not is_tinted(picture) and not is_tinted(picture // 8)
+
+
+@given(
+    st.lists(st.floats(0, 255), min_size=1, max_size=5),
+    st.floats(0, 120),
+    st.fixed_dictionaries({"level": st.floats(1, 254)})
+    | st.fixed_dictionaries({"black_level": st.floats(0, 128)})
+    | st.just({}),
+)
+def test_a_fitted_level_and_black_keep_clear_of_each_other_and_the_users(medians, black, own):
+    draft = Draft({"sensor": own}, "left", {"sensor": {"black_level": 0}})
+    fitted = _levels(draft, np.array(medians), np.array(medians) / 2, black)
+    sensor = draft.with_fitted(sensor=fitted).config.sensor
+    assert sensor.black_level[1] < sensor.level[0]
+
+
+def test_a_level_under_a_presets_black_is_not_refused_before_the_fit(tmp_path):
+    (tmp_path / "own.toml").write_text("version = 1\n[sensor]\nlevel = 15")
+    with pytest.raises(GazesmithError, match="png does not exist"):
+        package.dataset_like(
+            tmp_path / "missing.png", tmp_path / "eyes", 1, config=tmp_path / "own.toml"
+        )
 
 
 def test_dark_corners_are_no_room():

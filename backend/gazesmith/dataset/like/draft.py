@@ -28,6 +28,10 @@ class Draft:
     def gives(self, section: str, key: str) -> bool:
         return key in self.own.get(section, {})
 
+    def said(self, key: str) -> str | None:
+        """The user's choice among words, spelt as a config has it."""
+        return getattr(build_config({key: self.own[key]}), key) if key in self.own else None
+
     @property
     def nasal(self) -> int:
         return 1 if self.side == "right" else -1
@@ -35,6 +39,19 @@ class Draft:
     @property
     def gives_lens(self) -> bool:
         return self.gives("camera", "focal_px") or self.gives("camera", "calibration")
+
+    @property
+    def turn_deg(self) -> float:
+        """The roll that both eyes' pictures have, besides the camera's own."""
+        return float(np.mean(self.config.camera.turn_deg))
+
+    def given_roll_rad(self, nasal: int) -> float | None:
+        """About how far the face is turned in the picture, if the user has said."""
+        camera = self.config.camera
+        if self.gives("camera", "roll_deg"):
+            return float(np.radians(nasal * camera.roll_deg + self.turn_deg))
+        is_one_turn = self.gives("camera", "turn_deg") and np.ptp(camera.turn_deg) == 0
+        return float(np.radians(self.turn_deg)) if is_one_turn else None
 
     @property
     def config(self) -> Config:
@@ -58,6 +75,7 @@ class Draft:
             skew_px=zoom * own.skew_px,
             model=own.model,
             distortion=own.distortion,
+            turn_deg=(float(np.mean(lens.turn_deg)),) * 2,
         )
         stills = replace(config.stills, per_session=1, blinking=0)
         return replace(

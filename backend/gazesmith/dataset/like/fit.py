@@ -51,14 +51,20 @@ class Fit:
 def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda _: None) -> Fit:
     """`own` is the user's settings. They are kept, and the rest is fitted round them."""
     check_one_size(frames)
+    draft = Draft(own, "right")
     with one_torch_thread():  # so that a second run gives the same config, and can resume
-        size_px = own.get("camera", {}).get("size_px")
-        given = find_samples(load_detector("cpu"), frames, part(progress, 0, 0.25), size_px)
+        size_px, spectrum = own.get("camera", {}).get("size_px"), draft.said("spectrum")
+        given = find_samples(
+            load_detector("cpu"), frames, part(progress, 0, 0.25), size_px, spectrum
+        )
     check_one_spectrum(given)
-    draft, samples = _sided(own, given)
-    check_one_camera(samples)
     draft, seen = _framed(draft, given)
-    draft, rooms = _with_extent(draft, samples, seen)
+    draft, samples = _sided(draft, given, _rooms(draft, given, seen))
+    check_one_camera(samples)
+    if draft.fitted["eyes"] == "either":  # some samples are mirrored, and their borders too
+        seen = seen & seen[:, ::-1]
+    rooms = _rooms(draft, samples, seen)
+    draft = draft.with_fitted(faces={"extent": "head" if any(map(np.any, rooms)) else "boundless"})
     samples = _unsquashed(draft, samples)
     try:
         draft = fit_placement(draft, samples, rooms, part(progress, 0.25, 0.65))
@@ -74,15 +80,20 @@ def part(progress: Progress, start: float, stop: float) -> Progress:
     return lambda fraction: progress(start + (stop - start) * fraction)
 
 
-def _sided(own: Table, given: Sequence[Sample]) -> tuple[Draft, list[Sample]]:
+def _sided(
+    draft: Draft, given: Sequence[Sample], rooms: Sequence[Mask]
+) -> tuple[Draft, list[Sample]]:
     """The samples as those of one eye. If they all are, the user may say which."""
-    is_right = find_right_eyes(given) > 0
+    near_rad, left_rad = map(draft.given_roll_rad, (1, -1))
+    if near_rad is not None and left_rad is not None and np.cos(near_rad - left_rad) < 0:
+        near_rad = None  # it turns the two eyes opposite ways
+    is_right = find_right_eyes(given, rooms, near_rad) > 0
     if is_right.any() and not is_right.all():
-        return Draft(own, "right", {"eyes": "either"}), as_one_side(given, is_right)
+        return replace(draft, side="right").with_fitted(eyes="either"), as_one_side(given, is_right)
     side: Side = "right" if is_right.all() else "left"
-    said = str(own.get("eyes")).strip().lower()
+    said = draft.said("eyes")
     side = "left" if said == "left" else "right" if said == "right" else side
-    return Draft(own, side, {"eyes": side}), list(given)
+    return replace(draft, side=side).with_fitted(eyes=side), list(given)
 
 
 def _framed(draft: Draft, samples: Sequence[Sample]) -> tuple[Draft, Mask]:
@@ -97,22 +108,20 @@ def _framed(draft: Draft, samples: Sequence[Sample]) -> tuple[Draft, Mask]:
         camera={"size_px": list(size_px)},
         sensor={"borders_px": list(borders_px)},
     )
+    if draft.gives("sensor", "level"):  # which the preset's black may be over
+        draft = draft.with_fitted(sensor={"black_level": 0})
     if rim is not None:
         # It is found where the logarithm of the level falls fastest, on the dark side of its edge.
         rim = replace(rim, radii_px=(rim.radii_px[0] - rim.blur_px, rim.radii_px[1] - rim.blur_px))
         draft = draft.with_fitted(rim={key: rounded(value, 4) for key, value in vars(rim).items()})
-    seen = seen_through(size_px, borders_px, rim)
-    if draft.fitted["eyes"] == "either":  # some samples will be mirrored, and their borders too
-        seen = seen & seen[:, ::-1]
-    return draft, seen
+    return draft, seen_through(size_px, borders_px, rim)
 
 
-def _with_extent(draft: Draft, samples: Sequence[Sample], seen: Mask) -> tuple[Draft, list[Mask]]:
-    """With the room in each sample. If only a few show one, it is some shadow."""
+def _rooms(draft: Draft, samples: Sequence[Sample], seen: Mask) -> list[Mask]:
+    """The room in each sample. If only a few show one, it is some shadow."""
     rooms = [room_in(each, seen) for each in samples]
     sees_past = np.mean([room.any() for room in rooms]) > 0.5 and draft.config.rim is None
-    draft = draft.with_fitted(faces={"extent": "head" if sees_past else "boundless"})
-    return draft, [room & sees_past for room in rooms]
+    return [room & sees_past for room in rooms]
 
 
 def _mean_frame(samples: Sequence[Sample]) -> Picture:

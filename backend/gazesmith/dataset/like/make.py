@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gazesmith.core.errors import GazesmithError
 from gazesmith.dataset.calibration_files import read_table
-from gazesmith.dataset.config import build_config, read_settings
+from gazesmith.dataset.config import build_config, overlay, read_settings
 from gazesmith.dataset.like.draft import Table
 from gazesmith.dataset.like.fit import Progress, fit_camera, part
 from gazesmith.dataset.like.report import commented_config, real_beside_made, summary
@@ -97,7 +97,7 @@ def _check_settings(own: Table, name: str) -> None:
         read_table(camera["calibration"])
         rest = {key: value for key, value in camera.items() if key not in ("calibration", "resize")}
         own = own | {"camera": rest}
-    build_config(own, name)
+    build_config(overlay({"sensor": {"black_level": 0}}, own), name)  # black is yet to be fitted
 
 
 def _beside(output: Path) -> tuple[Path, Path]:

@@ -50,7 +50,7 @@ def fit_placement(
     progress: Callable[[float], None],
 ) -> Draft:
     """`rooms` are where each sample sees past the face."""
-    roll_rad = find_roll_rad(samples)
+    roll_rad = find_roll_rad(samples, draft.given_roll_rad(draft.nasal))
     real = np.array(
         [
             _outline(each.eye.opening, room, each.pupil, each.iris, each.axis, roll_rad)
@@ -149,7 +149,7 @@ def picture_axes(camera_axes: Array, line_of_sight: Array) -> Array:
 def _expectation(draft: Draft, px_per_mm: float, roll_rad: float) -> Array:
     """What is likely before the outlines are compared."""
     expected = np.zeros(len(_DOUBTS))
-    expected[_ROLL] = np.degrees(roll_rad) * draft.nasal
+    expected[_ROLL] = (np.degrees(roll_rad) - draft.turn_deg) * draft.nasal
     expected[_NEARNESS] = 0.1 if draft.config.spectrum == "colour" else 0.8
     expected[_SCALE] = np.log(px_per_mm)
     return expected

@@ -64,8 +64,10 @@ def summary(config: Config) -> str:
     distance_mm, lamps = math.hypot(x, y, z), len(config.lights.positions_mm)
     up_deg, aside_deg = math.degrees(math.asin(y / distance_mm)), math.degrees(math.atan2(x, z))
     eyes = f"the {config.eyes} eye" if config.eyes in ("left", "right") else "each eye"
+    quarters = round((config.camera.roll_deg + float(np.mean(config.camera.turn_deg))) / 90)
+    way_up = ("", " on its side,", " upside down,", " on its side,")[quarters % 4]
     return (
-        f"It sees {eyes} from {abs(up_deg):.0f}° {'above' if y > 0 else 'below'}, "
+        f"It sees {eyes}{way_up} from {abs(up_deg):.0f}° {'above' if y > 0 else 'below'}, "
         f"{abs(aside_deg):.0f}° toward the {'nose' if x > 0 else 'temple'} and about "
         f"{distance_mm:.0f} mm, with {lamps or 'no'} lamp{'s' * (lamps != 1)}."
     )

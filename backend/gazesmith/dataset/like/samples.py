@@ -24,7 +24,8 @@ MOST_FRAMES = 60
 MAX_SIDE_PX = 4096  # a dataset's
 _MAX_PIXELS = 5_000_000
 _ALL_PIXELS = 80_000_000  # of the frames that are measured, which bounds the memory
-_TINT_LEVELS = 4  # by which the channels of a tinted grey picture stray from one colour
+_TINT_PX = 48  # coarse enough to lose the noise of the colours
+_TINT_STRAY = 0.06  # of the bright parts' level: a JPEG's is up to 0.05, and a face's over 0.11
 _CLEAR = 0.25  # a confidence
 _LEAST_CLEAR = 0.2  # of the frames: fewer are taken for the detector's mistakes
 _IRIS_RADIUS_MM = 5.9
@@ -114,6 +115,7 @@ def find_samples(
     frames: Sequence[Named],
     progress: Callable[[float], None],
     size_px: Sequence[int] | None = None,
+    spectrum: str | None = None,
 ) -> list[Sample]:
     """Blinks and dark frames are passed over. Two cameras in one frame give two samples."""
     if not frames:
@@ -130,7 +132,9 @@ def find_samples(
     height, width = np.min([part.shape[:2] for _, part in parts], axis=0)  # halves of an odd width
     samples, states = [], Counter[State]()
     for done, (name, part) in enumerate(parts):
-        picture = _sized(_untinted(np.ascontiguousarray(part[:height, :width])), size_px)
+        picture = _sized(
+            _in_spectrum(np.ascontiguousarray(part[:height, :width]), spectrum), size_px
+        )
         try:
             eye = detector.measure(picture)
         except FAULTS:
@@ -149,15 +153,23 @@ def evenly(things: Sequence[Thing], most: int) -> list[Thing]:
     return [things[(2 * place + 1) * len(things) // (2 * count)] for place in range(count)]
 
 
-def _untinted(picture: Picture) -> Picture:
-    """A colour sensor stores infrared in one hue, often purple. Each level then has one colour."""
-    if picture.ndim == 2:
+def is_tinted(picture: Picture) -> bool:
+    """A colour sensor stores infrared in one hue, often purple. Each level then has one colour.
+
+    No curve is fitted to them, since it has a corner wherever one channel burns out.
+    """
+    colours = resize(picture.astype(np.float32), (_TINT_PX, _TINT_PX)).reshape(-1, 3)
+    of_a_level = colours[colours.sum(axis=1).argsort()].reshape(_TINT_PX, -1, 3)
+    tints = of_a_level - of_a_level.mean(axis=2, keepdims=True)
+    strays = np.abs(tints - np.median(tints, axis=1, keepdims=True)).max(axis=2)
+    return bool(np.percentile(strays, 98) <= _TINT_STRAY * np.percentile(colours, 90))
+
+
+def _in_spectrum(picture: Picture, spectrum: str | None) -> Picture:
+    """Infrared is made grey. The user's word for which it is beats a guess."""
+    if picture.ndim == 2 or spectrum == "colour":
         return picture
-    step, grey = 1 + max(picture.shape) // 128, luma(picture)
-    levels, colours = grey[::step, ::step].ravel(), picture[::step, ::step].reshape(-1, 3)
-    powers = np.vander(levels / 255, 4)
-    strays = np.abs(colours - powers @ np.linalg.lstsq(powers, colours, rcond=None)[0]).max(axis=1)
-    return grey if np.percentile(strays, 98) < _TINT_LEVELS else picture
+    return luma(picture) if spectrum == "infrared" or is_tinted(picture) else picture
 
 
 def _sized(picture: Picture, size_px: Sequence[int] | None) -> Picture:

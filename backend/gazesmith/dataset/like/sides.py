@@ -17,21 +17,29 @@ _UPRIGHT_ODDS = 1.2  # the log odds that a camera is the right way up
 _RADIUS_PX, _VIEW_PX = 36, (224, 160)  # the iris, in the upright view in which cues are read
 # Of each cue, after a logistic regression on made pictures and the training people.
 _WEIGHTS = np.array([20, -2.7, -1.5, -2.2, 2.0])
+_ROOM_ODDS = 2.0  # that the room shows past the temple, and not past the nose
 _THUMBNAIL_PX = 24, 24
 _ALIKE = 0.25  # a correlation, over which two frames are taken for one camera's
 _SURE = 2.0  # log odds
 _FEWEST_OF_A_SIDE = 0.15  # of the frames: fewer are taken for mistakes
 
 
-def find_roll_rad(samples: Sequence[Sample]) -> float:
-    """Roughly how far the face is turned anticlockwise in the picture."""
+def find_roll_rad(samples: Sequence[Sample], near_rad: float | None = None) -> float:
+    """Roughly how far the face is turned anticlockwise in the picture.
+
+    `near_rad` settles which way is up, of which the lids are often unsure.
+    """
     tilts = [middle_and_tilt(each.eye.opening, each.iris[2])[1] for each in samples]
     roll_rad = roll_of(complex(np.mean(tilts)))
+    if near_rad is not None:
+        return roll_rad + np.pi * bool(np.cos(roll_rad - near_rad) < 0)
     odds = np.mean([upright_odds(each.picture, each.eye, roll_rad + np.pi / 2) for each in samples])
     return roll_rad + np.pi * bool(odds + _UPRIGHT_ODDS * np.cos(roll_rad) < 0)
 
 
-def find_right_eyes(samples: Sequence[Sample]) -> Array:
+def find_right_eyes(
+    samples: Sequence[Sample], rooms: Sequence[Mask], near_rad: float | None = None
+) -> Array:
     """For each frame, the log odds that it shows a right eye.
 
     One frame's anatomy is a weak witness. So frames that are lit and framed alike vote together,
@@ -40,9 +48,14 @@ def find_right_eyes(samples: Sequence[Sample]) -> Array:
     lopsided = np.array([_lopsidedness(each) for each in samples])
     likeness = lopsided @ lopsided.T
     signs = np.where(np.linalg.eigh(likeness)[1][:, -1] < 0, -1, 1)
-    roll_rad = find_roll_rad(as_one_side(samples, signs > 0))
+    if near_rad is not None and signs.sum() < 0:  # most are mirrored next
+        near_rad = -near_rad
+    roll_rad = find_roll_rad(as_one_side(samples, signs > 0), near_rad)
     odds = np.array(
-        [_WEIGHTS @ cues(each, sign * roll_rad) for each, sign in zip(samples, signs, strict=True)]
+        [
+            _WEIGHTS @ cues(each, sign * roll_rad) + _ROOM_ODDS * _leftness(room, sign * roll_rad)
+            for each, room, sign in zip(samples, rooms, signs, strict=True)
+        ]
     )
     votes = np.sign(likeness) * (np.abs(likeness) - _ALIKE).clip(0)
     odds = votes @ odds.clip(-3, 3) / np.sqrt(np.abs(votes).sum(axis=1) + 1e-9)
@@ -86,6 +99,14 @@ def cues(sample: Sample, roll_rad: float) -> Array:
     corners = is_whole * np.clip(bend[0], -0.05, 0.05)  # the inner one dips
     halves = lids & is_above, lids & ~is_above
     return np.array([corners, *map(crowding, halves), *map(lean, halves)])
+
+
+def _leftness(room: Mask, roll_rad: float) -> float:
+    """From 1, if it is to the left of an upright face, as a right eye's temple is, to -1."""
+    if not room.any():
+        return 0.0
+    down, across = (np.argwhere(room).mean(axis=0) + 0.5) / room.shape - 0.5
+    return float(-np.cos(np.arctan2(-down, across) - roll_rad))
 
 
 def _upright(sample: Sample, roll_rad: float) -> tuple[Plane, Plane, Mask]:

@@ -35,6 +35,7 @@ _SIDE_PX, _CELLS = 48, 12  # of a thumbnail, and of the grid in which their mean
 _PERCENTILES = 1, 4, 10, 25, 75, 90, 97
 _USUAL_GAMMA, _COLOUR_GAMMA = 1.4, 2.0
 _LEAST_SCATTER, _MOST_SCATTER = 0.08, 0.3
+_BLACKEST = 0.8  # of the lowest median level: a higher black would leave a blank picture
 _U, _V = np.meshgrid(2 * centres(_SIDE_PX) - 1, 2 * centres(_SIDE_PX) - 1)
 _SHAPES = np.array([_U, _V, _U * _U, _U * _V, _V * _V])  # of `sensor.shading`
 _GAMMA, _VIGNETTE, _SHADING = 0, 1, slice(2, None)
@@ -96,7 +97,7 @@ def fit_tone(
     )
     state = _best_state(draft, trials, real)
     _, black, exposures = trials.recorded(state)
-    sensor = _levels(np.median(real[:, metered], axis=1), pupils, black) | {
+    sensor = _levels(draft, np.median(real[:, metered], axis=1), pupils, black) | {
         "exposure": span_of(exposures, 0, (0.02, 20)),
         "gamma": rounded((state[_GAMMA] * np.array([0.88, 1.12])).clip(0.5, 3)),
         "vignette": rounded((1 - (1 - state[_VIGNETTE]) * np.array([1.2, 0.8])).clip(0, 0.99), 2),
@@ -117,12 +118,18 @@ def _on_the_face(seen: Mask, rooms: Sequence[Mask], renderings: Sequence[Renderi
     return face if face.any() else seen
 
 
-def _levels(medians: Array, pupils: Array, black: float) -> Table:
-    """The spans of the median level and of black."""
+def _levels(draft: Draft, medians: Array, pupils: Array, black: float) -> Table:
+    """The spans of the median level and of black. Each keeps clear of the other, if it is given."""
     low, high = span_of(medians, 0.12 * float(np.median(medians)), (2, 250))
     # A few far brighter frames still stretch it, by half as many stops.
     high = rounded(np.sqrt(high * np.clip(np.percentile(medians, 90), high, 250)))
-    half = min(max(1.3 * deviation(pupils), 4), black + 2, abs(low - black) / 2 + 1)
+    sensor, black = draft.config.sensor, min(black, _BLACKEST * low)
+    if sensor.level is not None:
+        black, (low, high) = black * min(sensor.level[0] / low, 1), sensor.level
+    elif draft.gives("sensor", "black_level"):
+        lift = max(sensor.black_level[1] + max((low - black) / 2, 2) - low, 0)
+        low, high = rounded(np.minimum([low + lift, high + lift], 250))
+    half = min(max(1.3 * deviation(pupils), 4), black + 2, (low - black) / 2 + 1)
     blacks = np.clip([black - half, black + half], 0, min(low - 1, 128)).astype(int)
     return {"level": [low, high], "black_level": blacks.tolist()}
 
