@@ -19,7 +19,7 @@ from gazesmith.dataset.like.draft import Draft, span_of
 from gazesmith.dataset.like.fit import fit_camera
 from gazesmith.dataset.like.report import summary
 from gazesmith.dataset.like.room import room_in
-from gazesmith.dataset.like.samples import Sample, evenly, is_tinted
+from gazesmith.dataset.like.samples import Sample, evenly, is_tinted, list_frames
 from gazesmith.dataset.like.tone import _levels
 from gazesmith.dataset.make import make_items
 from gazesmith.dataset.renderers import Tracer
@@ -224,6 +224,12 @@ def test_two_cameras_of_one_size_are_told_apart(frames):
     mixed = [("ours", each) for each in frames[:5]] + [("theirs", each) for each in made(other, 5)]
     with pytest.raises(GazesmithError, match="seem to come from different cameras"):
         fit_camera(mixed, {})
+
+
+def test_a_folder_of_videos_still_gives_them_once_a_run_has_left_its_sheet_there(tmp_path):
+    for name in ("eye.mp4", "eyes-camera.png", "eyes-camera.toml"):
+        (tmp_path / name).touch()
+    assert list_frames([tmp_path]) == [tmp_path / "eye.mp4"]
 
 
 def test_frames_inside_the_dataset_are_refused(tmp_path):

@@ -109,8 +109,7 @@ def _beside(output: Path) -> tuple[Path, Path]:
 
 
 def _apart_from(output: Path, files: list[Path]) -> list[Path]:
-    """The frames, less earlier runs' sheets. None may lie in the dataset, which gets shared."""
-    files = [file for file in files if not _is_sheet(file)]
+    """No frame may lie in the dataset, which gets shared."""
     if not files:
         raise GazesmithError("There are no frames. Give a video, or a folder of pictures.")
     if inside := [file for file in files if file.resolve().is_relative_to(output.resolve())]:
@@ -119,7 +118,3 @@ def _apart_from(output: Path, files: list[Path]) -> list[Path]:
             "Choose another folder for the output."
         )
     return files
-
-
-def _is_sheet(file: Path) -> bool:
-    return file.name.endswith("-camera.png") and file.with_suffix(".toml").exists()

@@ -84,13 +84,14 @@ class Sample:
 
 
 def list_frames(sources: Sequence[Path]) -> list[Path]:
-    """The files themselves. A folder gives its pictures, or if it has none its videos."""
+    """The files, less earlier runs' sheets. A folder gives its pictures, or else its videos."""
     files: list[Path] = []
     for source in sources:
         inside = sorted(source.glob("[!.]*")) if source.is_dir() else []
-        videos = [] if any(map(is_picture, inside)) else list(filter(is_video, inside))
+        has_frames = any(is_picture(file) and not _is_sheet(file) for file in inside)
+        videos = [] if has_frames else list(filter(is_video, inside))
         files += videos or list_pictures(source).values()
-    return list(dict.fromkeys(files))
+    return [file for file in dict.fromkeys(files) if not _is_sheet(file)]
 
 
 def read_frames(files: Sequence[Path], progress: Callable[[float], None]) -> list[Named]:
@@ -151,6 +152,10 @@ def find_samples(
 def evenly(things: Sequence[Thing], most: int) -> list[Thing]:
     count = min(most, len(things))
     return [things[(2 * place + 1) * len(things) // (2 * count)] for place in range(count)]
+
+
+def _is_sheet(file: Path) -> bool:
+    return file.name.endswith("-camera.png") and file.with_suffix(".toml").exists()
 
 
 def is_tinted(picture: Picture) -> bool:
