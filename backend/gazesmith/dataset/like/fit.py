@@ -64,7 +64,8 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
     if draft.fitted["eyes"] == "either":  # some samples are mirrored, and their borders too
         seen = seen & seen[:, ::-1]
     rooms = _rooms(draft, samples, seen)
-    draft = draft.with_fitted(faces={"extent": "head" if any(map(np.any, rooms)) else "boundless"})
+    extent = "head" if any(room.any() for room in rooms) else "boundless"
+    draft = draft.with_fitted(faces={"extent": extent})
     samples = _unsquashed(draft, samples)
     try:
         draft = fit_placement(draft, samples, rooms, part(progress, 0.25, 0.65))
