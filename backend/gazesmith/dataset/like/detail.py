@@ -3,13 +3,14 @@
 Read from the samples alone they would be too large, since skin has a grain and an eye no hard edge.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gazesmith.capture.look import blur_of, luma, noise_of
 from gazesmith.capture.measurement import Measurement, State
+from gazesmith.core.progress import Progress
 from gazesmith.dataset.like.draft import Draft, rounded, span_of
 from gazesmith.dataset.like.lamps import LEAST_SEEN, corneal_glints
 from gazesmith.dataset.like.samples import Sample, evenly
@@ -28,9 +29,7 @@ _LEAST_BLUR_PX = 0.5  # with less, the lids' edges are jagged
 _LAMP_SHARES = 0.006, 0.085  # its radius, of its distance: any wider is too dim to make a glint
 
 
-def fit_detail(
-    draft: Draft, samples: Sequence[Sample], seen: Mask, progress: Callable[[float], None]
-) -> Draft:
+def fit_detail(draft: Draft, samples: Sequence[Sample], seen: Mask, progress: Progress) -> Draft:
     real = _measures(((each.picture, each.eye) for each in evenly(samples, _MOST_SAMPLES)), seen)
     wanted = np.median(real, axis=0)
     blur_px, noise, share = max(wanted[_BLUR], _LEAST_BLUR_PX), wanted[_NOISE], 0.03

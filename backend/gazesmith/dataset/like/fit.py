@@ -1,6 +1,6 @@
 """From a few dozen frames to the config of the camera that took them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.look import luma
 from gazesmith.core.device import one_torch_thread
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress, part_of
 from gazesmith.dataset.config import Config
 from gazesmith.dataset.like.detail import fit_detail
 from gazesmith.dataset.like.draft import Draft, Table, rounded
@@ -25,8 +26,6 @@ from gazesmith.media.filters import Mask
 from gazesmith.media.pictures import Picture
 from gazesmith_eye.anatomy import Side
 from gazesmith_eye.errors import EyeError
-
-Progress = Callable[[float], None]
 
 # Whoever is in the frames, the dataset's people are drawn from these.
 _ANYONE = {
@@ -55,7 +54,7 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
     with one_torch_thread():  # so that a second run gives the same config, and can resume
         size_px, spectrum = own.get("camera", {}).get("size_px"), draft.said("spectrum")
         given = find_samples(
-            load_detector("cpu"), frames, part(progress, 0, 0.25), size_px, spectrum
+            load_detector("cpu"), frames, part_of(progress, 0, 0.25), size_px, spectrum
         )
     check_one_spectrum(given)
     draft, seen = _framed(draft, given)
@@ -68,17 +67,13 @@ def fit_camera(frames: Sequence[Named], own: Table, progress: Progress = lambda 
     draft = draft.with_fitted(faces={"extent": extent})
     samples = _unsquashed(draft, samples)
     try:
-        draft = fit_placement(draft, samples, rooms, part(progress, 0.25, 0.65))
+        draft = fit_placement(draft, samples, rooms, part_of(progress, 0.25, 0.65))
         draft = fit_lamps(draft, samples)
-        draft = fit_tone(draft, samples, seen, rooms, part(progress, 0.65, 0.85))
-        draft = fit_detail(draft, samples, seen, part(progress, 0.85, 1))
+        draft = fit_tone(draft, samples, seen, rooms, part_of(progress, 0.65, 0.85))
+        draft = fit_detail(draft, samples, seen, part_of(progress, 0.85, 1))
     except EyeError as error:
         raise GazesmithError(f"{error} Change the config's camera, lights or slippage.") from error
     return Fit(draft, given)
-
-
-def part(progress: Progress, start: float, stop: float) -> Progress:
-    return lambda fraction: progress(start + (stop - start) * fraction)
 
 
 def _sided(

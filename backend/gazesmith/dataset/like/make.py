@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress, part_of
 from gazesmith.dataset.calibration_files import read_table
 from gazesmith.dataset.config import build_config, overlay, read_settings
 from gazesmith.dataset.like.draft import Table
-from gazesmith.dataset.like.fit import Progress, fit_camera, part
+from gazesmith.dataset.like.fit import fit_camera
 from gazesmith.dataset.like.report import commented_config, real_beside_made, summary
 from gazesmith.dataset.like.samples import list_frames, read_frames
 from gazesmith.dataset.make import make_dataset
@@ -77,8 +78,8 @@ def make_like(
     share = _FIT_AS_PICTURES / (_FIT_AS_PICTURES + count)
     with Run("dataset", sources, reads=[own_path] if own_path else [], overwrite=overwrite) as run:
         config_file, sheet_file = run.file(config_path), run.file(sheet_path, private=True)
-        frames = read_frames(files, part(progress, 0, 0.1 * share))
-        fit = fit_camera(frames, own, part(progress, 0.1 * share, 0.9 * share))
+        frames = read_frames(files, part_of(progress, 0, 0.1 * share))
+        fit = fit_camera(frames, own, part_of(progress, 0.1 * share, 0.9 * share))
         config_file.write_text(commented_config(fit), "utf-8")
         sheet_file.write_bytes(real_beside_made(fit))
         report(f"Fitted a camera to {len(fit.samples)} frames. {summary(fit.config)}")

@@ -3,7 +3,7 @@
 The outlines are reduced to a dozen averages. How far the lids open is not among them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -12,6 +12,7 @@ from scipy.stats import trim_mean
 
 from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.measurement import Ellipse
+from gazesmith.core.progress import Progress
 from gazesmith.dataset.items import plan_item
 from gazesmith.dataset.like.draft import NO_SLIPPAGE, Draft, beyond, deviation, rounded, span_of
 from gazesmith.dataset.like.samples import Sample
@@ -47,7 +48,7 @@ def fit_placement(
     draft: Draft,
     samples: Sequence[Sample],
     rooms: Sequence[Mask],
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Draft:
     """`rooms` are where each sample sees past the face."""
     roll_rad = find_roll_rad(samples, draft.given_roll_rad(draft.nasal))

@@ -1,7 +1,7 @@
 """The frames that a user gives: reading a few dozen of them, and keeping those with a clear eye."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +14,7 @@ from gazesmith.capture.layout import find_layout
 from gazesmith.capture.look import luma
 from gazesmith.capture.measurement import Ellipse, Measurement, State
 from gazesmith.core.errors import GazesmithError
+from gazesmith.core.progress import Progress
 from gazesmith.media.filters import resize
 from gazesmith.media.pictures import Picture, check_size, read_picture
 from gazesmith.media.sources import is_picture, is_video, list_pictures
@@ -94,7 +95,7 @@ def list_frames(sources: Sequence[Path]) -> list[Path]:
     return [file for file in dict.fromkeys(files) if not _is_sheet(file)]
 
 
-def read_frames(files: Sequence[Path], progress: Callable[[float], None]) -> list[Named]:
+def read_frames(files: Sequence[Path], progress: Progress) -> list[Named]:
     """At most `MOST_FRAMES`, spread evenly over the files and through each video."""
     files, frames = evenly(files, MOST_FRAMES), list[Named]()
     for done, file in enumerate(files):
@@ -114,7 +115,7 @@ def read_frames(files: Sequence[Path], progress: Callable[[float], None]) -> lis
 def find_samples(
     detector: EyeDetector,
     frames: Sequence[Named],
-    progress: Callable[[float], None],
+    progress: Progress,
     size_px: Sequence[int] | None = None,
     spectrum: str | None = None,
 ) -> list[Sample]:
@@ -189,7 +190,7 @@ def _sized(picture: Picture, size_px: Sequence[int] | None) -> Picture:
     return resize(picture, (across, down))
 
 
-def _video_frames(file: Path, most: int, progress: Callable[[float], None]) -> list[Named]:
+def _video_frames(file: Path, most: int, progress: Progress) -> list[Named]:
     """A file may not know its length, so the stride doubles whenever too many are held."""
     video, held, stride = read_video(file), list[Named](), 1
     _check_size(file, video.width, video.height)

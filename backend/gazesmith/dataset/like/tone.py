@@ -3,7 +3,7 @@
 Frames are compared as thumbnails, through a field of five numbers, in which no face can hide.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.optimize import approx_fprime, least_squares
 
 from gazesmith.capture.look import eye_levels, luma
 from gazesmith.capture.measurement import PUPIL, SCLERA
+from gazesmith.core.progress import Progress
 from gazesmith.dataset.like.draft import (
     Draft,
     Table,
@@ -72,7 +73,7 @@ def fit_tone(
     samples: Sequence[Sample],
     seen: Mask,
     rooms: Sequence[Mask],
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Draft:
     """`seen` is what lies within the rim and the borders, and `rooms` what lies past the face."""
     pupils, scleras = np.transpose([eye_levels(luma(s.picture), s.eye, seen) for s in samples])
@@ -134,9 +135,7 @@ def _levels(draft: Draft, medians: Array, pupils: Array, black: float) -> Table:
     return {"level": [low, high], "black_level": blacks.tolist()}
 
 
-def _render_trials(
-    draft: Draft, samples: Sequence[Sample], progress: Callable[[float], None]
-) -> list[Rendering]:
+def _render_trials(draft: Draft, samples: Sequence[Sample], progress: Progress) -> list[Rendering]:
     zoom = min(_TRIAL_PX_PER_MM / float(np.median([each.px_per_mm for each in samples])), 1.0)
     config = draft.trial(_PEOPLE, zoom)
     # Cycles takes seconds for a picture, whose light is nearly the tracer's.
