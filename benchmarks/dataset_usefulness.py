@@ -85,16 +85,21 @@ def preset_pictures(most: int | None = None, **settings) -> Iterator[tuple]:
 
 
 def fitted_pictures(configs: dict[str, list[tuple[Config, float]]]) -> dict[str, tuple[list, list]]:
-    """Each camera's whole pictures and examples. A person is slow to draw, so all share them."""
+    """Each camera's examples, and whole pictures of ControlEye's half of them.
+
+    On validation people, the two renderers together taught more than either did alone. A person is
+    slow to draw, so all cameras share them.
+    """
     results = {source: ([], []) for source in configs}
     for person in range(PEOPLE):
         for source, (pictures, eyes) in results.items():
             shares = np.cumsum([share for _, share in configs[source]])
             config = configs[source][shares.searchsorted((person + 0.5) / PEOPLE * shares[-1])][0]
             config = replace(config, people=PEOPLE, stills=replace(config.stills, per_session=1))
+            config = config if person % 2 else replace(config, renderer="tracer")
             sessions = range(person, FITTED, PEOPLE)
             whole, examples = zip(*made(config, sessions), strict=True)
-            pictures.append(whole[0])
+            pictures += whole[: person % 2]
             eyes += filter(None, examples)
     return results
 
@@ -188,7 +193,7 @@ def show(fitted: dict) -> None:
 
 def main() -> None:
     parser = evidence.parser(__doc__, "eyes", "work")
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=2500)
     parser.add_argument("--split", choices=("val", "test"), default="test")
     asked = parser.parse_args()
     asked.work.mkdir(parents=True, exist_ok=True)
