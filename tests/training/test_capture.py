@@ -4,7 +4,6 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 from gazesmith.capture.ellipses import ellipse_mask, to_ellipse
-from gazesmith.capture.localize import segment_whole
 from gazesmith.capture.pose_network import PoseNetwork
 from gazesmith.capture.rim_network import RimNetwork
 from gazesmith.capture.segmenter import Segmenter
@@ -38,21 +37,8 @@ def test_a_recipe_goes_on_from_the_weights_that_it_is_given(tmp_path, name, reci
     before, after = kind(), kind()
     load_weights(before, weights_path(name))
     load_weights(after, tmp_path / f"{name}.safetensors")
-    old, new = (
-        parameters_to_vector(p for n, p in network.named_parameters() if "weight" in n)
-        for network in (before, after)
-    )
+    old, new = (parameters_to_vector(network.parameters()) for network in (before, after))
     assert 0 < (new - old).abs().max() < 0.01
-
-
-def test_an_opening_that_is_too_wide_is_narrowed_on_validation_frames(tmp_path):
-    network, run = Segmenter(), run_in(tmp_path)
-    load_weights(network, weights_path("segmenter"))
-    network.narrow_opening(-3)
-    wide = segment_whole(network, eye_picture()).logits
-    segmenter.set_threshold(network, list_frames(run.data, "val"))
-    opening, *discs = wide - segment_whole(network, eye_picture()).logits
-    assert opening == pytest.approx(0.6, abs=1e-4) and not np.any(discs)
 
 
 def test_another_models_weights_are_no_start(tmp_path):

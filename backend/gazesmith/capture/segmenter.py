@@ -16,7 +16,6 @@ from gazesmith.media.pictures import Picture
 
 STRIDE_PX = 16  # a view's sides are multiples of this
 CELL_PX = 2  # the side of one output cell
-_GAIN = 2
 # Mostly red, in which a brown iris stands out from its pupil as it does in infrared.
 _GREY = np.array([[0.7, 0.25, 0.05]], np.float32)
 
@@ -129,10 +128,6 @@ class Segmenter(nn.Module):
                 del block[1]
         return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def narrow_opening(self, logit: float) -> None:
-        """Move the opening's edge to where it now has this logit."""
-        self.get_parameter("regions.0.bias").data[: CELL_PX**2] -= logit / _GAIN
-
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor]:
         x = functional.pixel_unshuffle(views, 2)
         x = self.stem(x.contiguous(memory_format=torch.channels_last))
@@ -145,4 +140,4 @@ class Segmenter(nn.Module):
         state = self.state(torch.cat([evidence.amax(dim=(2, 3)), evidence.mean(dim=(2, 3))], 1))
         for block in self.decoder[1:]:
             x = block(x, skips.pop())
-        return _GAIN * self.regions(x), state
+        return 2 * self.regions(x), state

@@ -37,7 +37,7 @@ RECIPES = {
     Model.blink: ("motion.blink", 0),
     Model.pose: ("capture.pose", 9000),
     Model.rims: ("capture.rims", 36000),
-    Model.segmenter: ("capture.segmenter", 34000),
+    Model.segmenter: ("capture.segmenter", 40000),
     Model.controleye_frames: ("controleye.frames", 8500),
     Model.controleye_iris: ("controleye.irises", 3500),
 }

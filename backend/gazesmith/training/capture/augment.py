@@ -22,6 +22,7 @@ UNSURE = -100  # the class that torch's cross-entropy skips
 _OPEN, _CLOSED, _NO_EYE = (list(State).index(s) for s in (State.open, State.closed, State.no_eye))
 _SOFTNESS_PX = 0.6  # of the targets' edges, which is how a cell tells where an edge lies in it
 _HIDDEN_WEIGHT = 0.2
+_BURNT_SHARE = 0.6
 
 
 class Crop(NamedTuple):
@@ -53,7 +54,12 @@ def eye_crop(random: np.random.Generator, eye: LabelledEye, shape: tuple[int, in
     picture = _restyle(random, picture, opening, forms)
     if eye.has_sclera:
         picture = _restyle_lids(random, picture, opening, float(forms[1, 2]))
-    return Crop(_camera_effects(random, picture), targets, weights, state)
+    picture = _camera_effects(random, picture)
+    if (
+        np.mean(picture > picture.max() - 0.1) > _BURNT_SHARE
+    ):  # it would teach that a disc is an eye
+        weights, state = _HIDDEN_WEIGHT * weights, UNSURE
+    return Crop(picture, targets, weights, state)
 
 
 def empty_crop(random: np.random.Generator, eye: LabelledEye, shape: tuple[int, int]) -> Crop:
@@ -62,7 +68,8 @@ def empty_crop(random: np.random.Generator, eye: LabelledEye, shape: tuple[int, 
     if skin is not None:
         picture = skin if random.random() < 0.5 else draw_clutter(random, shape, skin)
     else:
-        picture = (_draw_scene if random.random() < 0.65 else draw_clutter)(random, shape)
+        draw = (_draw_scene, draw_clutter, _draw_spots)[random.choice(3, p=[0.5, 0.25, 0.25])]
+        picture = draw(random, shape)
     targets = np.zeros((3, shape[0] // CELL_PX, shape[1] // CELL_PX), np.float32)
     return Crop(_camera_effects(random, picture), targets, np.full_like(targets, 0.5), _NO_EYE)
 
@@ -273,6 +280,18 @@ def draw_clutter(
             if size == 1 or random.random() < 0.25:  # sometimes in a ring, like a button
                 box = (x, y), (size * across, size * across * flat), deg
                 cv2.ellipse(canvas, box, (random.uniform(*level_range),), -1, cv2.LINE_AA)
+    return canvas.astype(np.float32)
+
+
+def _draw_spots(random: np.random.Generator, shape: tuple[int, int]) -> Plane:
+    """Dark discs on a plain ground, such as a calibration board's."""
+    level = random.uniform(70, 255)
+    canvas, ink = np.full(shape, level, np.uint8), level * random.uniform(0, 0.5)
+    for _ in range(random.choice([1, 1, 2, 4, 12, 40])):
+        x, y = (random.normal(0.5, 0.25, 2) * shape[::-1]).tolist()
+        across, flat = np.exp(random.uniform(1.3, 4.1)), min(random.uniform(0.7, 1.3), 1)
+        box = (x, y), (across, across * flat), random.uniform(0, 180)
+        cv2.ellipse(canvas, box, (ink,), -1, cv2.LINE_AA)
     return canvas.astype(np.float32)
 
 

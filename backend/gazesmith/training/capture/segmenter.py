@@ -1,15 +1,15 @@
 """Training the segmenter on rendered eyes, real frames and pictures with no eye."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gazesmith.capture.localize import find_eye
-from gazesmith.capture.segmenter import Segmenter, to_grey
+from gazesmith.capture.localize import segment_whole
+from gazesmith.capture.segmenter import Segmenter
 from gazesmith.core.errors import GazesmithError
 from gazesmith.media.filters import blur
 from gazesmith.training.capture.augment import Crop, empty_crop, eye_crop
@@ -25,15 +25,13 @@ from gazesmith.training.capture.labelled_eyes import (
 from gazesmith.training.loop import Run, fit
 from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith_eye.fields import ramp
-from gazesmith_eye.pose import Array
 
 BATCH = 16
 RENDERED, FROM_DEVICES = 8000, 6000
 MAX_VARIANTS = 32  # of each real frame
-REAL_SHARE, EMPTY_SHARE = 0.3, 0.07
+REAL_SHARE, EMPTY_SHARE = 0.3, 0.1
 _TEARS = 0.03  # their width, in iris radii
 _SHAPES = (80, 96), (80, 112), (96, 128), (96, 144), (112, 80), (112, 144), (128, 160)
-_THRESHOLDS = 0, 0.2, 0.4, 0.6  # logits; any higher would cut into the iris that is anonymized
 _REGION_WEIGHTS = 1.5, 1.0, 1.5  # opening, iris, pupil
 
 
@@ -47,14 +45,7 @@ def train(run: Run) -> None:
     stock = stocked(run.output / "segmenter.stock.safetensors", small)
     variants = 1 + len(stock) * MAX_VARIANTS // (RENDERED + FROM_DEVICES)
     real = varied_eyes(frames, variants, run.seed)
-    network = train_on(run, real, list(map(_inside_the_tears, stock)), validation)
-    set_threshold(network, validation)
-    run.save_weights(network, "segmenter")
-
-
-def set_threshold(network: Segmenter, validation: list[RealFrame]) -> None:
-    """On people it has not seen, it draws the opening too wide. This takes the excess off."""
-    network.narrow_opening(_THRESHOLDS[_mean_ious(network, validation, _THRESHOLDS).argmax()])
+    train_on(run, real, list(map(_inside_the_tears, stock)), validation)
 
 
 def _inside_the_tears(eye: LabelledEye) -> LabelledEye:
@@ -75,7 +66,7 @@ def varied_eyes(frames: list[RealFrame], variants: int, seed: int) -> list[Label
 
 def train_on(
     run: Run, real: list[LabelledEye], rendered: list[LabelledEye], validation: list[RealFrame]
-) -> Segmenter:
+) -> None:
     """Either list may be empty. `validation` is only reported on."""
     torch.manual_seed(run.seed)
     network = run.started(Segmenter()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -97,9 +88,9 @@ def train_on(
 
     def review(average: Segmenter) -> str:
         run.save_weights(average, "segmenter")
-        return f"validation mIoU {_mean_ious(average, validation, [0])[0]:.3f}"
+        return f"validation mIoU {_mean_iou(average, validation):.3f} without the close-up"
 
-    return fit(
+    fit(
         network, loss_of, review, run,
         name="segmenter", batch=BATCH, learning_rate=5e-3, weight_decay=0.04, checkpoint_steps=1000,
     )  # fmt: skip
@@ -113,19 +104,14 @@ def _region_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return (losses * losses.new_tensor(_REGION_WEIGHTS)).mean()
 
 
-def _mean_ious(network: Segmenter, frames: list[RealFrame], thresholds: Sequence[float]) -> Array:
-    """With the opening cut at each of these logits."""
-    tables = np.zeros((len(thresholds), 4, 4))
+def _mean_iou(network: Segmenter, frames: list[RealFrame]) -> float:
+    counts = np.zeros(16)
     for frame in frames:
-        seen, truth = find_eye(network, to_grey(frame.picture()))[0], frame.labels()
+        opening, iris, pupil = segment_whole(network, frame.picture()).logits > 0
+        found, truth = opening * np.where(pupil, 3, 1 + iris), frame.labels()
         assert truth is not None
-        opening, iris, pupil = map(seen.enlarged, range(3))
-        left, top, right, bottom = seen.box
-        for table, threshold in zip(tables, thresholds, strict=True):
-            found = np.zeros_like(truth)
-            found[top:bottom, left:right] = (opening > threshold) * np.where(
-                pupil > 0, 3, 1 + (iris > 0)
-            )
-            table += np.bincount((4 * truth + found).ravel(), minlength=16).reshape(4, 4)
-    both = tables.diagonal(axis1=1, axis2=2)
-    return np.mean(both / (tables.sum(axis=1) + tables.sum(axis=2) - both).clip(1), axis=1)
+        small = cv2.resize(truth, found.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        counts += np.bincount((4 * small + found).ravel(), minlength=16)
+    table = counts.reshape(4, 4)
+    both = table.diagonal()
+    return float(np.mean(both / (table.sum(axis=0) + table.sum(axis=1) - both).clip(1)))
