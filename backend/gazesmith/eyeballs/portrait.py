@@ -13,7 +13,7 @@ from gazesmith.capture.detector import load_detector
 from gazesmith.capture.ellipses import ellipse_mask
 from gazesmith.capture.measurement import IRIS, SCLERA, Ellipse, Labels
 from gazesmith.eyeballs.places import Place, likely_eyes
-from gazesmith.media.filters import dilate, resize, sample_plane
+from gazesmith.media.filters import resize, sample_plane
 from gazesmith.media.pictures import Picture
 
 _VIEW_PX = 480  # the long side of what the detector is shown
@@ -22,7 +22,8 @@ _MIN_CONFIDENCE, _SURE = 0.05, 0.8
 _MIN_ALONE = 0.2  # the confidence in a place with no fellow, which may be a watch's dial
 _SMALL_IRIS_PX = 30  # a radius under which the detector may take the iris for the pupil
 _AS_LARGE = 1.4  # a ratio of radii; hardly any pupil is so near its iris's size
-_SAME_LEVELS = 5
+_SURROUNDINGS = 1.3, 2.2  # in iris radii
+_PLAIN = 0.05  # of their level, by which their colours differ
 _PAIR_APART = 7, 16  # in iris radii
 
 
@@ -88,22 +89,23 @@ def _look(picture: Picture, place: Place | None = None) -> SeenEye | None:
         # A sure eye stands, unless what it took for the pupil proves to be the iris.
         if unsure or refitted[2][2] < _AS_LARGE * pupil[2]:
             labels, pupil, limbus = refitted
-    if not _has_white(view, labels, limbus[2]):
+    white, iris = (view[labels == part] for part in (SCLERA, IRIS))
+    if not (len(white) and len(iris)) or np.quantile(white, 0.75) < 1.2 * np.median(iris):
+        return None  # a nostril or a button has no white round it
+    if _is_a_spot(view, limbus):
         return None
     centre = complex(*limbus[:2]) / scale + corner_px
     return SeenEye(view, labels, pupil, limbus, eye.confidence, centre, limbus[2] / scale)
 
 
-def _has_white(view: Picture, labels: Labels, radius_px: float) -> bool:
-    """A nostril or a button has nothing paler round it, and a mole has only more skin."""
-    lids = dilate(labels > 0, 2 * round(radius_px / 2) + 1) & (labels == 0)
-    white, iris, skin = view[labels == SCLERA], view[labels == IRIS], view[lids]
-    if not (len(white) and len(iris)) or np.quantile(white, 0.75) < 1.2 * np.median(iris):
+def _is_a_spot(view: Picture, iris: Ellipse) -> bool:
+    """Round a mole is only more skin, where an iris has its white, its lids and their lashes."""
+    near, far = (ellipse_mask(view.shape[:2], iris, reach) for reach in _SURROUNDINGS)
+    around = view[far & ~near]
+    if not len(around):
         return False
-    if not len(skin):
-        return True
-    ours, theirs = (np.quantile(each, (0.25, 0.5, 0.75), axis=0) for each in (white, skin))
-    return bool(np.abs(ours - theirs).max() > _SAME_LEVELS)
+    usual = np.median(around, axis=0)
+    return bool(np.percentile(np.abs(around - usual), 90) < _PLAIN * usual.mean())
 
 
 def _refit(
