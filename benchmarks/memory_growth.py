@@ -41,7 +41,7 @@ def main() -> None:
             return folder / "still.csv"
 
         def video(frames: int) -> Path:
-            return excerpt(asked.eyes, frames, folder)
+            return excerpt(asked.eyes, folder, frames)
 
         commands = {
             ("enrich", "min", 1): lambda n: [still(n), "-o", "out.csv"],

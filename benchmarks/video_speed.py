@@ -17,10 +17,10 @@ from gazesmith.media.video import read_video, write_video_like
 VIDEO, FIRST_FRAME, FRAMES = "meye/me01.mp4", 100, 200
 
 
-def excerpt(eyes: Path, folder: Path) -> Path:
+def excerpt(eyes: Path, folder: Path, frames: int = FRAMES) -> Path:
     clip, target = read_video(eyes / VIDEO), folder / "excerpt.mp4"
     with target.open("wb") as file, write_video_like(clip, file, target.suffix) as writer:
-        for frame in islice(clip.frames(), FIRST_FRAME, FIRST_FRAME + FRAMES):
+        for frame in islice(clip.frames(), FIRST_FRAME, FIRST_FRAME + frames):
             writer.write(frame.picture, frame.time, frame.duration)
     return target
 

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -83,17 +82,25 @@ def test_an_item_made_alone_is_the_same(whole, config):
     assert (np.asarray(Image.open(whole / row["file_name"])) == picture).all()
 
 
+DIES_AT_PICTURE_21 = """
+import os, runpy, sys
+def die(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("0000021.png"):
+        os._exit(9)
+sys.addaudithook(die)
+runpy.run_module("gazesmith", run_name="__main__")
+"""
+
+
 def test_killed_and_resumed_with_two_workers_it_is_the_same(whole, config, gazesmith, tmp_path):
-    with subprocess.Popen(command(config, tmp_path / "out", "--workers", "1")) as run:
-        while run.poll() is None and not (tmp_path / "out/images/0000/0000020.png").exists():
-            time.sleep(0.005)
-        run.kill()
+    python, _, _, *arguments = command(config, tmp_path / "out", "--workers", "1")
+    assert subprocess.run([python, "-c", DIES_AT_PICTURE_21, *arguments]).returncode == 9
     assert not (tmp_path / "out/metadata.jsonl").exists()
     (tmp_path / "out/images/0000/.0123456789ab.part.png").write_bytes(b"half")
     status, said, _ = gazesmith(
         "dataset", "-n", COUNT, "-o", "out", "--config", config, "--workers", 2
     )
-    assert status == 0 and ("of which 40 new" in said or "of which 20 new" in said)
+    assert status == 0 and "of which 40 new" in said
     assert contents(tmp_path / "out") == contents(whole)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gazesmith.capture.contours import fit_contours
 from gazesmith.capture.detector import EyeDetector
@@ -49,7 +50,7 @@ class Misfits:
         """
         count, last = len(pupil), len(self.pupil_sizes) - 1
 
-        def near(places: Array) -> Array:
+        def near(places: NDArray[np.intp]) -> NDArray[np.intp]:
             moved = np.abs(places + last * random.normal(0, _NEIGHBOURS, count))
             return np.abs(last - np.abs(last - moved)).round().astype(int).clip(0, last)
 
