@@ -15,7 +15,7 @@ from gazesmith.media.video import read_video
 from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith_blender.core.files import atomic_path
 
-MODELS = "segmenter", "pose", "controleye-iris", "controleye-frames"
+MODELS = "segmenter", "rims", "pose", "controleye-iris", "controleye-frames"
 SPLITS = "train", "val", "test"
 VIDEO, FOCAL_PX, RATE_HZ = "deepvog/dv01.mp4", 400.0, 25  # the focal length is DeepVOG's default
 # Short runs spread over the video, for the rows that are too slow for all of it.
@@ -113,7 +113,7 @@ class Material:
     def folder(self, row: str) -> Path:
         """For what a row made and how it scored, which holds only for these weights."""
         models = (
-            MODELS if row.startswith(("full", "iris")) else MODELS[: 3 if row == "render" else 2]
+            MODELS if row.startswith(("full", "iris")) else MODELS[: 4 if row == "render" else 3]
         )
         return self.work / _digest(models) / self.split / row
 
