@@ -18,7 +18,6 @@ from PIL import Image
 
 import evidence
 from gazesmith.capture.detector import load_detector
-from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.segmenter import Segmenter
 from gazesmith.core.weights import load_weights
 from gazesmith.dataset.config import Config, build_config
@@ -27,7 +26,7 @@ from gazesmith.dataset.like.samples import Named, evenly
 from gazesmith.dataset.make import choose_renderer, make_items
 from gazesmith.media.filters import resize
 from gazesmith.media.video import read_video
-from gazesmith.training.capture.labelled_eyes import LabelledEye, shrunk
+from gazesmith.training.capture.labelled_eyes import LabelledEye, shrunk, training_frames
 from gazesmith.training.capture.segmenter import train_on, varied_eyes
 from gazesmith.training.loop import Run
 from gazesmith.training.real_eyes import RealFrame, list_frames
@@ -66,10 +65,9 @@ def samples_of(data: Path, source: str, tests: list[RealFrame]) -> list[list[Nam
 def made(config: Config, indices: Iterable[int]) -> Iterable[tuple[np.ndarray, LabelledEye | None]]:
     for item, picture, mask in make_items(config, choose_renderer(config), indices):
         found = item.setup.features()
-        forms = to_form(np.array([found.pupil, found.iris]))
-        eye = LabelledEye(picture, (mask > 0) * np.uint8(255), forms)
-        is_seen = np.isfinite(forms).all()
-        yield picture, shrunk(eye, min(IRIS_RADIUS_PX / forms[1, 2], 1)) if is_seen else None
+        eye = LabelledEye.of(picture, mask, found.pupil, found.iris)
+        is_seen = np.isfinite(eye.forms).all()
+        yield picture, shrunk(eye, min(IRIS_RADIUS_PX / eye.forms[1, 2], 1)) if is_seen else None
 
 
 def preset_pictures(most: int | None = None, **settings) -> Iterator[tuple]:
@@ -121,7 +119,7 @@ def frame_ious(folder: Path, frames: list[RealFrame]) -> np.ndarray:
 
 
 def usefulness(asked, tests: dict[str, list[RealFrame]], fitted: dict) -> None:
-    frames = [f for f in list_frames(asked.eyes, "train") if f.mask_path or f.closed]
+    frames = training_frames(asked.eyes)
     check = [frame for frame in list_frames(asked.eyes, "val") if frame.has_sclera][::8]
 
     def scores(title: str, eyes: Callable[[], list], sources: Iterable[str]) -> dict:

@@ -85,13 +85,17 @@ def render_example(
     return Rendered(recorded, labels, pupil, iris, anatomy, pose, camera, closed)
 
 
+def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
 def _place_camera(random: np.random.Generator, long_side_px: int, colour: bool) -> Camera:
     shape = np.array(_SHAPES[random.integers(len(_SHAPES))])
     width, height = (shape * long_side_px // shape.max()).tolist()
-    distance_mm = np.exp(random.uniform(np.log(25), np.log(200)))
+    distance_mm = log_uniform(random, 25, 200)
     aside, below = np.radians([random.normal(0, 12), random.uniform(-8, 15 if colour else 38)])
     direction = [np.sin(aside) * np.cos(below), -np.sin(below), np.cos(aside) * np.cos(below)]
-    iris_px = long_side_px * np.exp(random.uniform(np.log(0.065), np.log(0.27)))
+    iris_px = long_side_px * log_uniform(random, 0.065, 0.27)
     field_mm = np.array([width, height]) / iris_px * _LIMBUS_MM
     aim_x, aim_y = random.normal(0, 0.11 * field_mm.clip(max=55)).tolist()
     roll = np.radians(random.normal(0, 9))

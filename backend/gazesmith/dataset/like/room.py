@@ -6,6 +6,7 @@ import numpy as np
 from gazesmith.capture.look import luma
 from gazesmith.dataset.like.samples import Sample
 from gazesmith.media.filters import Mask, dilate, resize
+from gazesmith_eye.pose import Array
 
 _IRIS_RADIUS_PX = 12  # coarse enough to lose the lashes
 _DARK, _LIT = 0.35, 0.7  # of the face's median level
@@ -27,7 +28,12 @@ def room_in(sample: Sample, seen: Mask) -> Mask:
     room = (parts > 0) & np.isin(parts, parts[at_the_edge])
     if room.mean() < _LEAST_SHARE:
         return np.zeros_like(room)
-    aside = np.hypot(*((np.argwhere(room).mean(axis=0) + 0.5) / room.shape - 0.5))
+    aside = np.hypot(*off_centre(room))
     outline = room & dilate(outside & ~room, 3)
     sharp = outline & dilate(outside & (levels > _LIT * face), _EDGE_PX)
     return room & (aside > _LEAST_ASIDE and sharp.sum() > _LEAST_SHARP * outline.sum())
+
+
+def off_centre(room: Mask) -> Array:
+    """How far its middle is below and right of the picture's, as shares of the picture."""
+    return np.asarray((np.argwhere(room).mean(axis=0) + 0.5) / room.shape - 0.5)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gazesmith.capture.orientation import upright_odds
 from gazesmith.capture.segmenter import to_grey
+from gazesmith.dataset.like.room import off_centre
 from gazesmith.dataset.like.samples import Sample
 from gazesmith.media.filters import Mask, Plane, blur, distance_px, resize
 from gazesmith.privacy.placement import roll_of
@@ -105,7 +106,7 @@ def _leftness(room: Mask, roll_rad: float) -> float:
     """From 1, if it is to the left of an upright face, as a right eye's temple is, to -1."""
     if not room.any():
         return 0.0
-    down, across = (np.argwhere(room).mean(axis=0) + 0.5) / room.shape - 0.5
+    down, across = off_centre(room)
     return float(-np.cos(np.arctan2(-down, across) - roll_rad))
 
 

@@ -55,9 +55,8 @@ def eye_crop(random: np.random.Generator, eye: LabelledEye, shape: tuple[int, in
     if eye.has_sclera:
         picture = _restyle_lids(random, picture, opening, float(forms[1, 2]))
     picture = _camera_effects(random, picture)
-    if (
-        np.mean(picture > picture.max() - 0.1) > _BURNT_SHARE
-    ):  # it would teach that a disc is an eye
+    # With little left but its pupil, it would teach that any dark disc is an eye.
+    if np.mean(picture > picture.max() - 0.1) > _BURNT_SHARE:
         weights, state = _HIDDEN_WEIGHT * weights, UNSURE
     return Crop(picture, targets, weights, state)
 
@@ -191,8 +190,7 @@ def _restyle_lids(
     """A rendered lid ends in a dark line. A real one may end in a pale margin, or behind lashes."""
     if random.random() < 0.4:
         width_px = random.uniform(0.07, 0.22) * radius_px
-        outside_px = distance_px(opening > 0.5)
-        margin = (width_px + 1 - outside_px).clip(0, 1.5) / 1.5 * (1 - opening)
+        margin = (width_px + 1 - distance_px(opening > 0.5)).clip(0, 1.5) / 1.5 * (1 - opening)
         pale = float(random.uniform(0.95, 1.45)) * cv2.blur(picture, (int(radius_px) | 1,) * 2)
         picture = picture + float(random.uniform(0.5, 1)) * margin * (pale - picture)
     rows, columns = np.nonzero(np.diff(opening > 0.5, axis=0) & (opening[1:] > 0.5))

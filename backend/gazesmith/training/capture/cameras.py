@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from gazesmith.capture.ellipses import to_form
 from gazesmith.controleye.frames import photograph
 from gazesmith.core.errors import GazesmithError
 from gazesmith.dataset.config import Config, build_config
@@ -30,6 +29,7 @@ from gazesmith.training.capture.labelled_eyes import (
 )
 from gazesmith.training.loop import Run
 from gazesmith.training.real_eyes import RealFrame
+from gazesmith.training.rendered import log_uniform
 from gazesmith_eye.anatomy import Anatomy
 from gazesmith_eye.face.render import render
 
@@ -97,9 +97,8 @@ def one_person(random: np.random.Generator, config: Config) -> Iterator[Labelled
     renderer = _Finisher() if random.random() < FINISHED_SHARE else Tracer()
     for item, picture, mask in make_items(config, renderer, range(PICTURES_PER_PERSON)):
         features = item.setup.features()
-        forms = to_form(np.array([features.pupil, features.iris]))
-        if np.isfinite(forms).all() and (mask.any() or item.moment.closure > 0.8):
-            eye = LabelledEye(picture, (mask > 0) * np.uint8(255), forms)
+        eye = LabelledEye.of(picture, mask, features.pupil, features.iris)
+        if np.isfinite(eye.forms).all() and (mask.any() or item.moment.closure > 0.8):
             yield within(eye, RENDERED_SIDE_PX)
 
 
@@ -153,7 +152,3 @@ def any_device(random: np.random.Generator) -> Config:
         radius_px = float(size_px.max() * random.uniform(0.45, 0.65))
         table["rim"] = {"radii_px": radius_px, "scatter_px": 10, "blur_px": [1, 30]}
     return build_config(table)
-
-
-def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(random.uniform(np.log(low), np.log(high))))

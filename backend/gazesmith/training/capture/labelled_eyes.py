@@ -14,7 +14,7 @@ from gazesmith.capture.segmenter import to_grey
 from gazesmith.core.errors import GazesmithError
 from gazesmith.media.filters import resize, window_round
 from gazesmith.media.pictures import Picture
-from gazesmith.training.real_eyes import RealFrame
+from gazesmith.training.real_eyes import RealFrame, list_frames
 from gazesmith.training.rendered import render_example
 from gazesmith_blender.core.files import atomic_path
 from gazesmith_eye.pose import Array
@@ -34,22 +34,28 @@ class LabelledEye:
     forms: Array  # (2, 5): the pupil and the iris; NaN in a real closed eye
     has_sclera: bool = True  # if not, the opening is known only inside the iris
 
+    @classmethod
+    def of(cls, picture: Picture, labels: Picture, pupil: Array, iris: Array) -> "LabelledEye":
+        return cls(picture, (labels > 0) * np.uint8(255), to_form(np.array([pupil, iris])))
+
+
+def training_frames(data: Path) -> list[RealFrame]:
+    """The training people's that have a mask, or that need none since the eye is closed."""
+    return [frame for frame in list_frames(data, "train") if frame.mask_path or frame.closed]
+
 
 def rendered_eyes(count: int, seed: int) -> Iterator[LabelledEye]:
     """Each under a camera drawn at random."""
     random = np.random.default_rng([seed, 0, 3])
     for index in range(count):
         if index % _PICTURES_PER_IRIS == 0:
-            iris_seed, colour = (
-                _FIRST_IRIS * (1 + seed) + index,
-                bool(random.random() < _COLOUR_SHARE),
-            )
+            iris_seed = _FIRST_IRIS * (1 + seed) + index
+            colour = bool(random.random() < _COLOUR_SHARE)
         eye = render_example(
             random, int(random.choice(_LONG_SIDES_PX)), range(iris_seed, iris_seed + 1),
             colour=colour, finished=bool(random.random() < _FINISHED_SHARE),
         )  # fmt: skip
-        forms = to_form(np.array([eye.pupil, eye.iris]))
-        yield LabelledEye(eye.picture, (eye.labels > 0) * np.uint8(255), forms)
+        yield LabelledEye.of(eye.picture, eye.labels, eye.pupil, eye.iris)
 
 
 def stocked(cache: Path, eyes: Iterable[LabelledEye]) -> list[LabelledEye]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,12 @@ class Misfits:
                 rows.append((eye.forms[0, 2] / radius_px, spreads_px / radius_px, miss))
         return cls(*map(np.array, zip(*sorted(rows, key=lambda row: row[0]), strict=True)))
 
+    @cached_property
+    def _by_difficulty(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The eyes from the easiest on, and each eye's place among them."""
+        easiest_first = self.spreads[:, 0].prod(axis=1).argsort()
+        return easiest_first, easiest_first.argsort()
+
     def laid_on(
         self, random: np.random.Generator, pupil: Array, iris: Array
     ) -> tuple[FittedEllipse, FittedEllipse]:
@@ -55,8 +62,8 @@ class Misfits:
             return np.abs(last - np.abs(last - moved)).round().astype(int).clip(0, last)
 
         first = near(self.pupil_sizes.searchsorted(pupil[:, 2] / iris[:, 2]))
-        easiest_first = self.spreads[:, 0].prod(axis=1).argsort()
-        second = easiest_first[near(easiest_first.argsort()[first])]
+        easiest_first, ranks = self._by_difficulty
+        second = easiest_first[near(ranks[first])]
         spreads_px = (
             self.spreads[first] * iris[:, None, 2:3] * random.lognormal(0, 0.1, (count, 2, 1))
         )

@@ -11,9 +11,10 @@ from torch.nn.functional import softplus
 from gazesmith.capture.detector import load_detector
 from gazesmith.capture.ellipses import to_form
 from gazesmith.capture.pose_network import NormalizedEyes, PoseNetwork, median_error
-from gazesmith.training.capture.cameras import log_uniform, made_eyes
+from gazesmith.training.capture.cameras import made_eyes
 from gazesmith.training.capture.misfits import Misfits
 from gazesmith.training.loop import Run, fit
+from gazesmith.training.rendered import log_uniform
 from gazesmith_eye.anatomy import INFRARED_NM, VISIBLE_NM, Side, sample_anatomy
 from gazesmith_eye.camera import Camera
 from gazesmith_eye.pose import Array, Pose, eye_to_head

@@ -13,7 +13,6 @@ from gazesmith.capture.ellipses import (
     outside_px,
     rim,
     to_ellipse,
-    to_form,
     within_limits,
 )
 from gazesmith.capture.rim_network import (
@@ -33,10 +32,12 @@ from gazesmith.training.capture.labelled_eyes import (
     round_iris,
     shrunk,
     stocked,
+    training_frames,
     vary,
 )
 from gazesmith.training.loop import Run, fit, quick_precision
-from gazesmith.training.real_eyes import RealFrame, list_frames
+from gazesmith.training.real_eyes import RealFrame
+from gazesmith.training.rendered import log_uniform
 from gazesmith_eye.pose import Array
 
 BATCH = 24
@@ -57,7 +58,7 @@ class Example(NamedTuple):
 
 
 def train(run: Run) -> None:
-    frames = [frame for frame in list_frames(run.data, "train") if frame.mask_path or frame.closed]
+    frames = training_frames(run.data)
     made = made_eyes(frames, run, rendered=RENDERED, from_devices=FROM_DEVICES)
     stock = stocked(run.output / "rims.stock.safetensors", (round_iris(e, _REACH) for e in made))
     rendered = [_example(eye, is_real=False) for eye in stock if _shows_pupil(eye)]
@@ -93,12 +94,12 @@ def _vary(frames: list[RealFrame], variants: int, seed: int) -> Iterator[Labelle
     """Each frame as it is, and at other sizes with other pupils and lids."""
     random = np.random.default_rng([seed, 0, 2])
     for frame in (each for each in frames if each.has_sclera):
-        labels, forms = frame.labels(), to_form(np.array([frame.pupil, frame.iris]))
-        assert labels is not None
-        eye = round_iris(LabelledEye(frame.picture(), (labels > 0) * np.uint8(255), forms), 2.5)
+        labels = frame.labels()
+        assert labels is not None and frame.pupil is not None and frame.iris is not None
+        eye = round_iris(LabelledEye.of(frame.picture(), labels, frame.pupil, frame.iris), 2.5)
         yield round_iris(eye, _REACH)
         for _ in range(variants - 1):
-            zoom = min(np.exp(random.uniform(np.log(20), np.log(110))) / forms[1, 2], 1)
+            zoom = min(log_uniform(random, 20, 110) / eye.forms[1, 2], 1)
             yield round_iris(vary(random, shrunk(eye, zoom)), _REACH)
 
 

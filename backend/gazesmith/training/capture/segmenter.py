@@ -19,6 +19,7 @@ from gazesmith.training.capture.labelled_eyes import (
     LabelledEye,
     real_eye,
     stocked,
+    training_frames,
     vary,
     within,
 )
@@ -36,7 +37,7 @@ _REGION_WEIGHTS = 1.5, 1.0, 1.5  # opening, iris, pupil
 
 
 def train(run: Run) -> None:
-    frames = [f for f in list_frames(run.data, "train") if f.mask_path or f.closed]
+    frames = training_frames(run.data)
     validation = [frame for frame in list_frames(run.data, "val") if frame.has_sclera]
     if not frames or not validation:
         raise GazesmithError(f"{run.data / 'index.csv'} needs masks in both train and val.")
